@@ -1,0 +1,26 @@
+"""Preprocessing steps: scikit-learn transformers that run batched and compiled, in bounded memory."""
+
+from jaxraman.preprocessing.axis import Crop, Resample
+from jaxraman.preprocessing.despike import Despike
+from jaxraman.preprocessing.recipes import RECIPES, Recipe, recipe
+from jaxraman.preprocessing.scaling import SNV, MeanNorm, MinMax, PeakNorm, VectorNorm
+from jaxraman.preprocessing.smoothing import SavitzkyGolay
+from jaxraman.preprocessing.whittaker import AirPLS, ArPLS, AsLS
+
+__all__ = [
+    "RECIPES",
+    "SNV",
+    "AirPLS",
+    "ArPLS",
+    "AsLS",
+    "Crop",
+    "Despike",
+    "MeanNorm",
+    "MinMax",
+    "PeakNorm",
+    "Recipe",
+    "Resample",
+    "SavitzkyGolay",
+    "VectorNorm",
+    "recipe",
+]

@@ -1,0 +1,83 @@
+"""Removing cosmic-ray spikes."""
+
+from functools import reduce
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.tree_util import Partial
+
+from jaxraman.preprocessing.engine import Kernel
+from jaxraman.preprocessing.step import Blocks, Step
+
+_NOISE_WINDOW = 12
+_GAP = 4  # from a point to the windows on either side in which its noise is measured
+_MARGIN = _NOISE_WINDOW + _GAP + 3
+_BEND_PER_SIGMA = np.sqrt(12 / np.pi)  # the mean absolute second difference of unit white noise
+
+
+class Despike(Step):
+    """Replace spikes of one to three points by a straight line, and leave every other point as it is.
+
+    A band has shoulders: the points beside its top already rise towards it. A spike has none. So only what
+    stands far above both its shoulders and the noise is removed, and bands more than about two points wide
+    at half height are kept, however tall.
+
+    Args:
+        threshold: how many standard deviations of the noise a spike must stand out by.
+
+    >>> Despike().fit_transform([[1] * 10 + [90] + [1] * 10]).max().item()
+    1.0
+    """
+
+    def __init__(self, threshold: float = 7.0) -> None:
+        self.threshold = threshold
+
+    def _prepare(self, blocks: Blocks) -> None:
+        self._check_number("threshold")
+
+    def _kernels(self) -> list[Kernel]:
+        return [Partial(_despike, float(self.threshold))]
+
+
+def _despike(threshold: float, y: jax.Array) -> jax.Array:
+    points = len(y)
+    if points < 8:  # too few to tell noise from signal
+        return y
+    ends = [jnp.broadcast_to(_median(*end), (_MARGIN, y.shape[1])) for end in (y[:3], y[-3:])]
+    padded = jnp.concatenate([ends[0], y, ends[1]])
+    noise = _noise(padded)
+
+    def at(offset: int) -> jax.Array:
+        return padded[_MARGIN + offset : _MARGIN + offset + points]
+
+    result = y
+    for width in (1, 2, 3):
+        for start in range(1 - width, 1):
+            run = [at(start + k) for k in range(width)]
+            left, right = at(start - 1), at(start + width)
+            shoulder = jnp.abs(left - at(start - 2) + right - at(start + width + 1)) / 2
+            highest, lowest = (
+                reduce(pick, run) - jnp.maximum(left, right) for pick in (jnp.maximum, jnp.minimum)
+            )
+            if width < 3:
+                is_spike = (highest > 4 * shoulder + threshold * noise) & (lowest > 3 * noise)
+            else:  # three points can hold nearly all of a sharp band, so they must stand out much further
+                is_spike = lowest > 16 * jnp.maximum(shoulder, noise) + threshold * noise
+            result = jnp.where(is_spike, left + (right - left) * ((1 - start) / (width + 1)), result)
+    return result
+
+
+def _median(a: jax.Array, b: jax.Array, c: jax.Array) -> jax.Array:
+    return jnp.clip(a, jnp.minimum(b, c), jnp.maximum(b, c))
+
+
+def _noise(padded: jax.Array) -> jax.Array:
+    """The standard deviation around each point, or that of the whole spectrum where that is greater."""
+    points = len(padded) - 2 * _MARGIN
+    bend = jnp.abs(jnp.diff(padded, 2, axis=0)) / _BEND_PER_SIGMA
+    inside = bend[_MARGIN - 1 :][:points]
+    overall = jnp.minimum(inside, 3 * inside.mean(0)).mean(0)  # capped, or spikes would count as noise
+    starts = (_MARGIN - _GAP - _NOISE_WINDOW, _MARGIN - 1 + _GAP)
+    nearby = sum(bend[start + k :][:points] for start in starts for k in range(_NOISE_WINDOW))
+    return jnp.maximum(nearby / (2 * _NOISE_WINDOW), overall)

@@ -1,0 +1,56 @@
+"""Running the steps' kernels: compiled as one program, in float64, a chunk of spectra at a time."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from joblib import cpu_count
+from numpy.typing import NDArray
+
+from jaxraman.chunks import map_rows
+
+# A kernel maps float64 (points, spectra) to the same layout, so that a recurrence along the axis is a vector
+# operation across spectra. It is a jax.tree_util.Partial of a module-level function: its settings are traced,
+# and every instance, fold and value of `lam` shares one compilation.
+Kernel = Callable[[jax.Array], jax.Array]
+
+_CPU_CHUNKS = (1,)
+_GPU_CHUNKS = (1, 256, 4096)
+_ROWS_A_TASK = 128
+_CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
+
+
+def _chain(kernels: Sequence[Kernel], rows: jax.Array) -> jax.Array:
+    columns = rows.T.astype(jnp.float64)
+    for kernel in kernels:
+        columns = kernel(columns)
+    return columns.T.astype(rows.dtype)
+
+
+_chain_on_cpu = jax.jit(_chain, compiler_options=_CPU_OPTIONS)
+_chain_on_gpu = jax.jit(_chain)
+
+
+def run(kernels: Sequence[Kernel], rows: NDArray[Any]) -> NDArray[Any]:
+    """`rows` after each kernel in turn: float64 if they were, and otherwise float32."""
+    rows = rows.astype(np.result_type(rows.dtype, np.float32), copy=False)
+    if not kernels:
+        return rows.copy()
+    if jax.default_backend() == "gpu":
+        with jax.enable_x64(True):
+            return map_rows(partial(_chain_on_gpu, kernels), rows, _GPU_CHUNKS)
+    if len(rows) <= _ROWS_A_TASK:
+        return _run_on_cpu(kernels, rows)
+    tasks = np.split(rows, range(_ROWS_A_TASK, len(rows), _ROWS_A_TASK))
+    with ThreadPoolExecutor(cpu_count()) as pool:
+        return np.concatenate(list(pool.map(partial(_run_on_cpu, kernels), tasks)))
+
+
+def _run_on_cpu(kernels: Sequence[Kernel], rows: NDArray[Any]) -> NDArray[Any]:
+    # Both settings hold for this thread only. A TPU has no float64, so its host does the work.
+    with jax.enable_x64(True), jax.default_device("cpu"):
+        return map_rows(partial(_chain_on_cpu, kernels), rows, _CPU_CHUNKS)

@@ -1,0 +1,126 @@
+"""What all preprocessing steps share."""
+
+import reprlib
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import TransformerMixin
+from sklearn.utils import Tags
+
+from jaxraman.base import SpectralEstimator
+from jaxraman.errors import InputError, JaxramanWarning, listed
+from jaxraman.preprocessing.engine import Kernel, run
+from jaxraman.spectra import Spectra
+
+# Reads the training spectra, as they reach a step, a block at a time.
+Blocks = Callable[[], Iterable[NDArray[Any]]]
+
+
+class Step(TransformerMixin, SpectralEstimator):
+    """A preprocessing step: a scikit-learn transformer that treats each spectrum on its own.
+
+    A subclass gives `_kernels`, and `_prepare` if it has settings to check or something to learn.
+    """
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Check the settings and remember the axis of `X`; `y` is ignored."""
+        self._fit_input(X)
+        self._prepare(lambda: self._input_blocks(X))
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """The processed spectra: `Spectra` for `Spectra`, and otherwise an array."""
+        return self._apply(X, self._kernels)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _prepare(self, blocks: Blocks) -> None:
+        """Check the settings and set the fitted attributes."""
+
+    def _kernels(self) -> Sequence[Kernel]:
+        raise NotImplementedError
+
+    def _output_axis(self, axis: NDArray[Any]) -> NDArray[Any]:
+        """Where the points of the result lie, if those of the input lie on `axis`."""
+        return axis
+
+    def _apply(self, X: Any, kernels: Callable[[], Sequence[Kernel]]) -> Any:
+        result, done, flat = np.empty(0), 0, []
+        for block in self._input_blocks(X):
+            part = run(kernels(), block)
+            if not done:
+                total = len(X) if hasattr(X, "__len__") else len(np.asarray(X))
+                result = np.empty((total, part.shape[1]), part.dtype)
+            result[done : done + len(part)] = part
+            flat.extend(done + _flat_rows(block))
+            done += len(part)
+        if flat:
+            names = X.names[flat] if isinstance(X, Spectra) and X.names is not None else flat
+            message = f"Flat spectra hold no signal: {'rows ' * (names is flat)}{listed(names)}."
+            warnings.warn(message, JaxramanWarning, stacklevel=3)
+        if not isinstance(X, Spectra):
+            return result
+        return X.replace(
+            intensity=result, axis=self._output_axis(X.axis if self.axis_ is None else self.axis_)
+        )
+
+    def _positions(self) -> NDArray[np.float64]:
+        """The fitted axis, or the column numbers after a fit on a plain array."""
+        return np.arange(self.n_features_in_, dtype=float) if self.axis_ is None else self.axis_
+
+    def _points_between(self, low: float, high: float) -> NDArray[np.intp]:
+        """The columns from `low` to `high` on the axis, of which there must be some."""
+        axis = self._known_axis()
+        columns = np.flatnonzero((axis >= min(low, high)) & (axis <= max(low, high)))
+        if not columns.size:
+            raise InputError(
+                f"{type(self).__name__} needs points from {low:g} to {high:g} {self.unit_}, "
+                f"but the axis has none: it covers {axis[0]:g}-{axis[-1]:g}."
+            )
+        return columns
+
+    def _known_axis(self) -> NDArray[np.float64]:
+        if self.axis_ is None:
+            raise InputError(
+                f"{type(self).__name__} needs the axis; pass Spectra(intensity, axis), not an array."
+            )
+        return self.axis_
+
+    def _check_number(self, name: str, above: float = 0, below: float = np.inf) -> None:
+        value = getattr(self, name)
+        if not (isinstance(value, Real) and above < float(value) < below):
+            raise self._bad_setting(name, f"a number between {above:g} and {below:g}")
+
+    def _check_count(self, name: str, least: int = 0) -> None:
+        value = getattr(self, name)
+        if not (isinstance(value, Integral) and int(value) >= least):
+            raise self._bad_setting(name, f"a whole number, {least} or more")
+
+    def _checked_numbers(self, name: str, shape: tuple[int, ...], wanted: str) -> NDArray[np.float64]:
+        """A setting as a finite, non-empty array of `shape`, in which -1 stands for any length."""
+        try:
+            values = np.array(getattr(self, name), float)
+        except (TypeError, ValueError) as error:
+            raise self._bad_setting(name, wanted) from error
+        fits = values.ndim == len(shape) and all(
+            n in (-1, m) for n, m in zip(shape, values.shape, strict=True)
+        )
+        if not (fits and values.size and np.isfinite(values).all()):
+            raise self._bad_setting(name, wanted)
+        return values
+
+    def _bad_setting(self, name: str, wanted: str) -> InputError:
+        shown = reprlib.repr(getattr(self, name))
+        return InputError(f"{type(self).__name__}'s {name} must be {wanted}, not {shown}.")
+
+
+def _flat_rows(block: NDArray[Any]) -> NDArray[np.intp]:
+    suspects = np.flatnonzero(block[:, 0] == block[:, -1])
+    return suspects[(block[suspects] == block[suspects, :1]).all(1)]

@@ -1,0 +1,173 @@
+"""Baselines by Whittaker smoothing, reweighted until the curve passes under the bands."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.tree_util import Partial
+
+from jaxraman.preprocessing.baseline import BaselineStep, iterate
+from jaxraman.preprocessing.engine import Kernel
+from jaxraman.preprocessing.step import Blocks
+
+# (spectra, residuals, weights, iteration) -> the next weights, and how far each spectrum is from settling
+Reweight = Callable[[jax.Array, jax.Array, jax.Array, jax.Array], tuple[jax.Array, jax.Array]]
+
+
+class _Whittaker(BaselineStep):
+    lam: float | str
+    max_iter: int
+    tol: float
+
+    def _prepare(self, blocks: Blocks) -> None:
+        if self.lam == "auto":
+            # The penalty on a given curve falls as the fourth power of the number of points that sample it.
+            self.lam_ = type(self)().lam * (self.n_features_in_ / 1000) ** 4
+        else:
+            self._check_number("lam", below=1e15)
+            self.lam_ = float(self.lam)
+        self._check_count("max_iter")
+        self._check_number("tol", above=-np.inf)
+
+    def _estimator(self) -> Kernel:
+        return Partial(_reweighted, self._reweight(), self.lam_, int(self.max_iter), float(self.tol))
+
+    def _reweight(self) -> Reweight:
+        raise NotImplementedError
+
+
+class AsLS(_Whittaker):
+    """Asymmetric least squares baseline correction (Eilers and Boelens, 2005).
+
+    Args:
+        lam: the stiffness of the baseline. "auto" is the default at 1,000 points, scaled to other lengths.
+        p: the weight of points above the baseline; those below get ``1 - p``.
+        max_iter: the most times to reweight.
+        tol: stop when the weights change by less than this share.
+
+    >>> AsLS().fit_transform([[1, 2, 3, 14, 5, 6, 7]]).round().astype(int)
+    array([[ 0,  0,  0, 10,  0,  0,  0]])
+    """
+
+    def __init__(
+        self, lam: float | str = 1e6, p: float = 0.01, max_iter: int = 50, tol: float = 1e-3
+    ) -> None:
+        self.lam = lam
+        self.p = p
+        self.max_iter = max_iter
+        self.tol = tol
+
+    def _prepare(self, blocks: Blocks) -> None:
+        super()._prepare(blocks)
+        self._check_number("p", below=1)
+
+    def _reweight(self) -> Reweight:
+        return Partial(_asymmetric, float(self.p))
+
+
+class ArPLS(_Whittaker):
+    """Asymmetrically reweighted penalised least squares (Baek et al., 2015), which runs through the noise.
+
+    Args:
+        lam: the stiffness of the baseline. "auto" is the default at 1,000 points, scaled to other lengths.
+        max_iter: the most times to reweight.
+        tol: stop when the weights change by less than this share.
+    """
+
+    def __init__(self, lam: float | str = 1e5, max_iter: int = 50, tol: float = 1e-3) -> None:
+        self.lam = lam
+        self.max_iter = max_iter
+        self.tol = tol
+
+    def _reweight(self) -> Reweight:
+        return Partial(_logistic)
+
+
+class AirPLS(_Whittaker):
+    """Adaptive iteratively reweighted penalised least squares (Zhang et al., 2010).
+
+    Args:
+        lam: the stiffness of the baseline. "auto" is the default at 1,000 points, scaled to other lengths.
+        max_iter: the most times to reweight.
+        tol: stop when what lies below the baseline is less than this share of the spectrum.
+    """
+
+    def __init__(self, lam: float | str = 1e6, max_iter: int = 50, tol: float = 1e-3) -> None:
+        self.lam = lam
+        self.max_iter = max_iter
+        self.tol = tol
+
+    def _reweight(self) -> Reweight:
+        return Partial(_exponential)
+
+
+def _reweighted(reweight: Reweight, lam: float, max_iter: int, tol: float, y: jax.Array) -> jax.Array:
+    if len(y) < 3:
+        return y
+    # Without its offset a flat spectrum gives exact zeros, not rounding noise for a scaler to blow up.
+    level = y - y[0]
+
+    def advance(state: Any, count: jax.Array) -> Any:
+        _, weights = state
+        baseline = _smooth(level, weights, lam)
+        weights, change = reweight(y, level - baseline, weights, count + 1)
+        return (baseline, weights), ~(change >= tol)
+
+    return y[0] + iterate(advance, (level, jnp.ones_like(y)), max_iter + 1)[0]
+
+
+def _smooth(y: jax.Array, weights: jax.Array, lam: float) -> jax.Array:
+    """Solve ``(W + lam D'D) z = W y`` for second differences D, by a pentadiagonal LDL' factorisation."""
+    rows = np.ones(len(y) - 2)
+    bands = np.stack([np.convolve(rows, band) for band in ([1, 4, 1], [-2, -2, 0], [1, 0, 0])], axis=1)
+
+    def eliminate(carry: Any, point: Any) -> Any:
+        pivot_loss, next_pivot_loss, band_loss, right_loss, next_right_loss = carry
+        band, weight, value = point
+        inverse = 1 / (band[0] + weight - pivot_loss)
+        first, right = band[1] - band_loss, weight * value - right_loss
+        near, far = first * inverse, band[2] * inverse
+        carry = (
+            next_pivot_loss + near * first,
+            far * band[2],
+            far * first,
+            next_right_loss + near * right,
+            far * right,
+        )
+        return carry, (near, far, right * inverse)
+
+    def substitute(carry: Any, point: Any) -> Any:
+        near, far, right = point
+        z = right - far * carry[1] - near * carry[0]
+        return (z, carry[0]), z
+
+    zero = jnp.zeros_like(y[0])
+    _, factors = jax.lax.scan(eliminate, (zero,) * 5, (lam * bands, weights, y))
+    return jax.lax.scan(substitute, (zero, zero), factors, reverse=True)[1]
+
+
+def _relative_change(old: jax.Array, new: jax.Array) -> jax.Array:
+    return jnp.linalg.norm(new - old, axis=0) / jnp.linalg.norm(old, axis=0)
+
+
+def _asymmetric(p: float, y: Any, residual: Any, weights: Any, iteration: Any) -> tuple[Any, Any]:
+    new = jnp.where(residual > 0, p, 1 - p)
+    return new, _relative_change(weights, new)
+
+
+def _logistic(y: Any, residual: Any, weights: Any, iteration: Any) -> tuple[Any, Any]:
+    below = residual < 0
+    count = below.sum(0)
+    mean = jnp.minimum(residual, 0).sum(0) / count
+    spread = jnp.sqrt(jnp.where(below, (residual - mean) ** 2, 0).sum(0) / (count - 1))
+    new = 1 / (1 + jnp.exp((residual - (2 * spread - mean)) * (2 / spread)))
+    return new, jnp.where(count < 2, -jnp.inf, _relative_change(weights, new))
+
+
+def _exponential(y: Any, residual: Any, weights: Any, iteration: Any) -> tuple[Any, Any]:
+    below = residual < 0
+    total = jnp.minimum(residual, 0).sum(0)
+    new = jnp.where(below, jnp.exp(residual * (jnp.minimum(iteration, 50) / total)), 0)
+    return new, jnp.where(below.sum(0) < 2, -jnp.inf, -total / jnp.abs(y).sum(0))

@@ -8,6 +8,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.experimental.xla_metadata import set_xla_metadata
 from joblib import cpu_count
 from numpy.typing import NDArray
 
@@ -18,7 +19,7 @@ from jaxraman.chunks import map_rows
 # and every instance, fold and value of `lam` shares one compilation.
 Kernel = Callable[[jax.Array], jax.Array]
 
-_CPU_CHUNKS = (1,)
+_CPU_CHUNKS = (1, 8)
 _GPU_CHUNKS = (1, 256, 4096)
 _ROWS_A_TASK = 128
 _CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
@@ -54,3 +55,14 @@ def _run_on_cpu(kernels: Sequence[Kernel], rows: NDArray[Any]) -> NDArray[Any]:
     # Both settings hold for this thread only. A TPU has no float64, so its host does the work.
     with jax.enable_x64(True), jax.default_device("cpu"):
         return map_rows(partial(_chain_on_cpu, kernels), rows, _CPU_CHUNKS)
+
+
+def as_one_kernel(function: Callable[..., jax.Array], *arguments: Any) -> jax.Array:
+    """Call `function`, asking XLA on a CPU to compile its loops whole instead of dispatching each operation.
+
+    XLA does so unasked only for loops over very few bytes. The result is the same if it ignores the request.
+    """
+    result = jax.jit(function)(*arguments)
+    if jax.default_backend() == "gpu":
+        return result
+    return set_xla_metadata(result, xla_cpu_small_call="true", inlineable="false")

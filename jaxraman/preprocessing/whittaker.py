@@ -9,7 +9,7 @@ import numpy as np
 from jax.tree_util import Partial
 
 from jaxraman.preprocessing.baseline import BaselineStep, iterate
-from jaxraman.preprocessing.engine import Kernel
+from jaxraman.preprocessing.engine import Kernel, as_one_kernel
 from jaxraman.preprocessing.step import Blocks
 
 # (spectra, residuals, weights, iteration) -> the next weights, and how far each spectrum is from settling
@@ -111,7 +111,7 @@ def _reweighted(reweight: Reweight, lam: float, max_iter: int, tol: float, y: ja
 
     def advance(state: Any, count: jax.Array) -> Any:
         _, weights = state
-        baseline = _smooth(level, weights, lam)
+        baseline = as_one_kernel(_smooth, level, weights, lam)
         weights, change = reweight(y, level - baseline, weights, count + 1)
         return (baseline, weights), ~(change >= tol)
 
@@ -119,33 +119,26 @@ def _reweighted(reweight: Reweight, lam: float, max_iter: int, tol: float, y: ja
 
 
 def _smooth(y: jax.Array, weights: jax.Array, lam: float) -> jax.Array:
-    """Solve ``(W + lam D'D) z = W y`` for second differences D, by a pentadiagonal LDL' factorisation."""
-    rows = np.ones(len(y) - 2)
-    bands = np.stack([np.convolve(rows, band) for band in ([1, 4, 1], [-2, -2, 0], [1, 0, 0])], axis=1)
+    """Solve ``(W / lam + D'D) z = W y / lam`` for second differences D, by pentadiagonal elimination."""
+    # The outermost band of D'D is all ones, and elimination leaves it so.
+    bands = np.stack([np.convolve(np.ones(len(y) - 2), band) for band in ([1, 4, 1], [-2, -2, 0])], axis=1)
 
-    def eliminate(carry: Any, point: Any) -> Any:
-        pivot_loss, next_pivot_loss, band_loss, right_loss, next_right_loss = carry
+    def eliminate(above: Any, point: Any) -> Any:
+        inverse_1, inverse_2, upper_1, right_1, right_2 = above  # from one and two rows up
         band, weight, value = point
-        inverse = 1 / (band[0] + weight - pivot_loss)
-        first, right = band[1] - band_loss, weight * value - right_loss
-        near, far = first * inverse, band[2] * inverse
-        carry = (
-            next_pivot_loss + near * first,
-            far * band[2],
-            far * first,
-            next_right_loss + near * right,
-            far * right,
-        )
-        return carry, (near, far, right * inverse)
+        weight, factor = weight * (1 / lam), upper_1 * inverse_1
+        inverse = 1 / (band[0] + weight - inverse_2 - factor * upper_1)
+        upper, right = band[1] - factor, weight * value - inverse_2 * right_2 - factor * right_1
+        return (inverse, inverse_1, upper, right, right_1), (inverse, upper, right)
 
-    def substitute(carry: Any, point: Any) -> Any:
-        near, far, right = point
-        z = right - far * carry[1] - near * carry[0]
-        return (z, carry[0]), z
+    def substitute(below: Any, point: Any) -> Any:
+        inverse, upper, right = point
+        z = inverse * (right - below[1] - upper * below[0])
+        return (z, below[0]), z
 
     zero = jnp.zeros_like(y[0])
-    _, factors = jax.lax.scan(eliminate, (zero,) * 5, (lam * bands, weights, y))
-    return jax.lax.scan(substitute, (zero, zero), factors, reverse=True)[1]
+    _, triangle = jax.lax.scan(eliminate, (zero,) * 5, (bands, weights, y), unroll=2)
+    return jax.lax.scan(substitute, (zero, zero), triangle, reverse=True, unroll=2)[1]
 
 
 def _relative_change(old: jax.Array, new: jax.Array) -> jax.Array:

@@ -47,3 +47,8 @@ def iterate(advance: Callable[[Any, Any], tuple[Any, jax.Array]], state: Any, mo
 
     spectra = jax.tree.leaves(state)[0].shape[-1]
     return jax.lax.while_loop(unfinished, once, (state, jnp.zeros(spectra, bool), 0))[0]
+
+
+def relative_change(old: jax.Array, new: jax.Array) -> jax.Array:
+    """How far each spectrum's column has moved, as a share of its length."""
+    return jnp.linalg.norm(new - old, axis=0) / jnp.linalg.norm(old, axis=0)

@@ -11,7 +11,8 @@ from jaxraman.errors import InputError
 from jaxraman.preprocessing.axis import Resample
 from jaxraman.preprocessing.despike import Despike
 from jaxraman.preprocessing.engine import Kernel, run
-from jaxraman.preprocessing.scaling import SNV, MinMax
+from jaxraman.preprocessing.gaussian_lorentzian import GaussianLorentzian
+from jaxraman.preprocessing.scaling import SNV, MeanNorm, MinMax
 from jaxraman.preprocessing.smoothing import SavitzkyGolay
 from jaxraman.preprocessing.step import Blocks, Step
 from jaxraman.preprocessing.whittaker import AsLS
@@ -57,6 +58,7 @@ class Recipe(Step):
 _STEPS: dict[str, list[Step]] = {
     "raman": [Despike(), AsLS(lam="auto"), SNV()],
     "scdc": [Resample(1024), MinMax()],
+    "endotoxin": [GaussianLorentzian(), MeanNorm()],
     "gnne": [SavitzkyGolay()],
 }
 RECIPES = tuple(_STEPS)

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.tree_util import Partial
 
-from jaxraman.preprocessing.baseline import BaselineStep, iterate
+from jaxraman.preprocessing.baseline import BaselineStep, iterate, relative_change
 from jaxraman.preprocessing.engine import Kernel, as_one_kernel
 from jaxraman.preprocessing.step import Blocks
 
@@ -141,13 +141,9 @@ def _smooth(y: jax.Array, weights: jax.Array, lam: float) -> jax.Array:
     return jax.lax.scan(substitute, (zero, zero), triangle, reverse=True, unroll=2)[1]
 
 
-def _relative_change(old: jax.Array, new: jax.Array) -> jax.Array:
-    return jnp.linalg.norm(new - old, axis=0) / jnp.linalg.norm(old, axis=0)
-
-
 def _asymmetric(p: float, y: Any, residual: Any, weights: Any, iteration: Any) -> tuple[Any, Any]:
     new = jnp.where(residual > 0, p, 1 - p)
-    return new, _relative_change(weights, new)
+    return new, relative_change(weights, new)
 
 
 def _logistic(y: Any, residual: Any, weights: Any, iteration: Any) -> tuple[Any, Any]:
@@ -156,7 +152,7 @@ def _logistic(y: Any, residual: Any, weights: Any, iteration: Any) -> tuple[Any,
     mean = jnp.minimum(residual, 0).sum(0) / count
     spread = jnp.sqrt(jnp.where(below, (residual - mean) ** 2, 0).sum(0) / (count - 1))
     new = 1 / (1 + jnp.exp((residual - (2 * spread - mean)) * (2 / spread)))
-    return new, jnp.where(count < 2, -jnp.inf, _relative_change(weights, new))
+    return new, jnp.where(count < 2, -jnp.inf, relative_change(weights, new))
 
 
 def _exponential(y: Any, residual: Any, weights: Any, iteration: Any) -> tuple[Any, Any]:

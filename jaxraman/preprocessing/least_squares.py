@@ -1,0 +1,57 @@
+"""Many small bounded least-squares problems at once. The last axis of every array runs over the problems."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from jaxraman.preprocessing.baseline import iterate
+
+_MOST_STEPS = 300
+_MOST_DAMPING = 1e8
+
+
+def fit_within_bounds(
+    residuals: Callable[[jax.Array], tuple[jax.Array, jax.Array]],
+    start: jax.Array,
+    bounds: jax.Array,
+    negligible: jax.Array,
+) -> tuple[jax.Array, jax.Array]:
+    """The parameters and their sum of squared residuals, by Levenberg-Marquardt with an active set.
+
+    Args:
+        residuals: from parameters to the residuals and their ``(parameters, residuals, problems)`` Jacobian.
+        start: ``(parameters, problems)``, scaled so that a change of 1 is about as large in each.
+        bounds: the lowest and the highest value of each parameter, ``(2, parameters)``.
+        negligible: for each problem, a fall in the sum of squares that is not worth another step.
+    """
+    low, high = bounds[..., None]
+    identity = jnp.eye(len(start))[..., None]
+
+    def advance(state: Any, count: jax.Array) -> Any:
+        parameters, _, damping = state
+        residual, jacobian = residuals(parameters)
+        cost, slope = (residual**2).sum(0), (jacobian * residual).sum(1)
+        free = ~((parameters <= low) & (slope > 0) | (parameters >= high) & (slope < 0))
+        curvature = (jacobian[:, None] * jacobian).sum(2) * (free[:, None] & free)
+        trial = jnp.clip(parameters - _solve(curvature + damping * identity, slope * free), low, high)
+        trial_cost = (residuals(trial)[0] ** 2).sum(0)
+        better = trial_cost < cost
+        settled = better & (cost - trial_cost < negligible) & (damping < 1e-3) | (damping > _MOST_DAMPING)
+        damping = jnp.where(better, jnp.maximum(damping / 3, 1e-12), damping * 4)
+        return (jnp.where(better, trial, parameters), jnp.fmin(cost, trial_cost), damping), settled
+
+    ones = jnp.ones_like(negligible)
+    return iterate(advance, (start, ones, ones), _MOST_STEPS)[:2]
+
+
+def _solve(matrix: jax.Array, right: jax.Array) -> jax.Array:
+    """Gauss-Jordan elimination of positive definite systems; LAPACK would take them one at a time."""
+    size = len(right)
+
+    def eliminate(k: jax.Array, system: jax.Array) -> jax.Array:
+        row = system[k] / system[k, k]
+        return jnp.where((jnp.arange(size) == k)[:, None, None], row, system - system[:, k, None] * row)
+
+    return jax.lax.fori_loop(0, size, eliminate, jnp.concatenate([matrix, right[:, None]], axis=1))[:, -1]

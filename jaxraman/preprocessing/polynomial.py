@@ -1,0 +1,110 @@
+"""Corrections built on polynomials: an iterative baseline, and EMSC."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.tree_util import Partial
+from numpy.typing import ArrayLike, NDArray
+
+from jaxraman.errors import InputError
+from jaxraman.preprocessing.baseline import BaselineStep, iterate, relative_change
+from jaxraman.preprocessing.engine import Kernel
+from jaxraman.preprocessing.scaling import divide
+from jaxraman.preprocessing.step import Blocks, Step
+
+
+def orthonormal_polynomials(positions: NDArray[Any], order: int) -> NDArray[np.float64]:
+    """A column for each degree up to `order`, or for as many degrees as there are `positions`."""
+    centred = np.interp(positions, positions[[0, -1]], [-1, 1])
+    return np.linalg.qr(np.polynomial.legendre.legvander(centred, min(order, len(positions) - 1)))[0]
+
+
+class Polynomial(BaselineStep):
+    """Iterative polynomial baseline correction (Lieber and Mahadevan-Jansen, 2003); pybaselines' `modpoly`.
+
+    A polynomial in the axis is fitted, whatever lies above it is cut off, and it is fitted again.
+
+    Args:
+        poly_order: the polynomial's degree.
+        max_iter: the most times to cut and refit.
+        tol: stop when the baseline changes by less than this share.
+    """
+
+    def __init__(self, poly_order: int = 2, max_iter: int = 250, tol: float = 1e-3) -> None:
+        self.poly_order = poly_order
+        self.max_iter = max_iter
+        self.tol = tol
+
+    def _prepare(self, blocks: Blocks) -> None:
+        self._check_count("poly_order")
+        self._check_count("max_iter")
+        self._check_number("tol", above=-np.inf)
+        self.basis_ = orthonormal_polynomials(self._positions(), self.poly_order)
+
+    def _estimator(self) -> Kernel:
+        return Partial(_cut_and_refit, self.basis_, int(self.max_iter), float(self.tol))
+
+
+def _cut_and_refit(basis: jax.Array, max_iter: int, tol: float, y: jax.Array) -> jax.Array:
+    def fitted(values: jax.Array) -> jax.Array:
+        return y[0] + basis @ (basis.T @ (values - y[0]))  # exact for a flat spectrum
+
+    def advance(state: Any, count: jax.Array) -> Any:
+        old, kept = state
+        kept = jnp.minimum(kept, old)
+        new = fitted(kept)
+        return (new, kept), ~(relative_change(old, new) >= tol)
+
+    return iterate(advance, (fitted(y), y), max_iter)[0]
+
+
+class EMSC(Step):
+    """Extended multiplicative signal correction (Martens and Stark, 1991).
+
+    Each spectrum is fitted as a multiple of the reference plus a polynomial. The polynomial is subtracted,
+    and the rest is divided by the multiple.
+
+    Args:
+        poly_order: the polynomial's degree; 0 gives plain multiplicative scatter correction.
+        reference: one spectrum, on the same ascending axis; None uses the mean of those given to `fit`.
+
+    Attributes:
+        reference_: the reference spectrum.
+
+    >>> EMSC(1, reference=[0, 1, 4, 1, 0]).fit_transform([[10, 13, 20, 15, 14]]).round(6) + 0
+    array([[0., 1., 4., 1., 0.]])
+    """
+
+    def __init__(self, poly_order: int = 2, reference: ArrayLike | None = None) -> None:
+        self.poly_order = poly_order
+        self.reference = reference
+
+    def _prepare(self, blocks: Blocks) -> None:
+        self._check_count("poly_order")
+        points = self.n_features_in_
+        if self.reference is None:
+            sums, counts = zip(*((block.sum(0, float), len(block)) for block in blocks()), strict=True)
+            self.reference_ = np.sum(sums, axis=0) / sum(counts)
+        else:
+            self.reference_ = self._checked_numbers("reference", (points,), f"{points} finite numbers")
+        self.basis_ = orthonormal_polynomials(self._positions(), self.poly_order)
+        self.bands_ = self.reference_ - self.basis_ @ (self.basis_.T @ self.reference_)
+        if np.abs(self.bands_).max() <= 1e-12 * np.abs(self.reference_).max():
+            raise InputError(
+                f"EMSC's reference spectrum (n_features={points}) is only a polynomial of order "
+                f"{self.poly_order} or less, so it has no bands to scale by."
+            )
+
+    def _kernels(self) -> list[Kernel]:
+        return [Partial(_match_reference, self.basis_, self.reference_, self.bands_)]
+
+
+def _match_reference(basis: jax.Array, reference: jax.Array, bands: jax.Array, y: jax.Array) -> jax.Array:
+    level = y - y[0]
+    length = jnp.linalg.norm(bands)
+    overlap = (bands / length) @ level
+    scaled = divide(level, overlap) * jnp.sign(overlap) * length
+    corrected = scaled - basis @ (basis.T @ scaled) + (reference - bands)[:, None]
+    return jnp.where(scaled.any(0), corrected, 0)

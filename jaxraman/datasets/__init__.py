@@ -1,6 +1,5 @@
 """Simulated spectra, and public data sets by name."""
 
-from jaxraman.datasets.simulated_bacteria import class_bands, simulate
-from jaxraman.datasets.simulated_mixtures import simulate_mixtures
+import lazy_loader
 
-__all__ = ["class_bands", "simulate", "simulate_mixtures"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

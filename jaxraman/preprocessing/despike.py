@@ -51,20 +51,25 @@ def _despike(threshold: float, y: jax.Array) -> jax.Array:
     def at(offset: int) -> jax.Array:
         return padded[_MARGIN + offset : _MARGIN + offset + points]
 
-    result = y
+    widths = jnp.zeros(y.shape, jnp.int8)  # of the spike that starts at each point
     for width in (1, 2, 3):
-        for start in range(1 - width, 1):
-            run = [at(start + k) for k in range(width)]
-            left, right = at(start - 1), at(start + width)
-            shoulder = jnp.abs(left - at(start - 2) + right - at(start + width + 1)) / 2
-            highest, lowest = (
-                reduce(pick, run) - jnp.maximum(left, right) for pick in (jnp.maximum, jnp.minimum)
-            )
-            if width < 3:
-                is_spike = (highest > 4 * shoulder + threshold * noise) & (lowest > 3 * noise)
-            else:  # three points can hold nearly all of a sharp band, so they must stand out much further
-                is_spike = lowest > 16 * jnp.maximum(shoulder, noise) + threshold * noise
-            result = jnp.where(is_spike, left + (right - left) * ((1 - start) / (width + 1)), result)
+        run, left, right = [at(k) for k in range(width)], at(-1), at(width)
+        shoulder = jnp.abs(left - at(-2) + right - at(width + 1)) / 2
+        highest, lowest = (
+            reduce(pick, run) - jnp.maximum(left, right) for pick in (jnp.maximum, jnp.minimum)
+        )
+        if width < 3:
+            is_spike = (highest > 4 * shoulder + threshold * noise) & (lowest > 3 * noise)
+        else:  # three points can hold nearly all of a sharp band, so they must stand out much further
+            is_spike = lowest > 16 * jnp.maximum(shoulder, noise) + threshold * noise
+        widths = jnp.where(is_spike, width, widths)
+
+    result, widths = y, jnp.pad(widths, ((2, 0), (0, 0)))
+    for width in (1, 2, 3):
+        for back in range(width):
+            left, right = at(-back - 1), at(width - back)
+            line = left + (right - left) * ((back + 1) / (width + 1))
+            result = jnp.where(widths[2 - back :][:points] == width, line, result)
     return result
 
 

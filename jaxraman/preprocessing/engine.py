@@ -19,10 +19,12 @@ from jaxraman.chunks import map_rows
 # and every instance, fold and value of `lam` shares one compilation.
 Kernel = Callable[[jax.Array], jax.Array]
 
-_CPU_CHUNKS = (1, 8)
+# Sixteen spectra fill the vector registers and stay in cache; wider chunks wait longer for their slowest.
+_CPU_CHUNKS = (1, 16)
 _GPU_CHUNKS = (1, 256, 4096)
 _ROWS_A_TASK = 128
-_CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
+# At its highest level LLVM unrolls a loop over sixteen spectra into scalar code instead of vectorising it.
+_CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512, "xla_backend_optimization_level": 2}
 
 
 def _chain(kernels: Sequence[Kernel], rows: jax.Array) -> jax.Array:

@@ -85,13 +85,34 @@ def _fit(
         curve, jacobian = _curve(nodes[:, None], parameters)
         return weights * curve - targets, weights * jacobian
 
+    def refine(parameters: jax.Array) -> tuple[jax.Array, jax.Array]:
+        _, jacobian = residuals(parameters)
+        return _with_best_heights(parameters, jacobian[0], jacobian[3], weights, targets)
+
     spectra = y.shape[1]
-    negligible = jnp.tile(1e-7 * noise + 1e-14, len(_STARTS))
+    negligible = jnp.tile(1e-6 * noise + 1e-14, len(_STARTS))
     fits, costs = fit_within_bounds(
-        residuals, jnp.repeat(_STARTS.T, spectra, 1), jnp.asarray(BOUNDS), negligible
+        residuals, refine, jnp.repeat(_STARTS.T, spectra, 1), jnp.asarray(BOUNDS), negligible
     )
     best = fits[:, costs.reshape(-1, spectra).argmin(0) * spectra + jnp.arange(spectra)]
     return ground + span * _curve(shares[:, None], best)[0]
+
+
+def _with_best_heights(
+    parameters: jax.Array, gaussian: jax.Array, lorentzian: jax.Array, flat: jax.Array, target: jax.Array
+) -> tuple[jax.Array, jax.Array]:
+    """`parameters` with the bounded heights and ground that best sum the shapes to `target`; and the cost."""
+    shapes = jnp.stack([gaussian, lorentzian, target])
+    means = (shapes * flat).sum(1) / (flat**2).sum()
+    centred = shapes - means[:, None] * flat
+    (gg, gl, gt), (_, ll, lt) = (centred[:2, None] * centred).sum(2)
+    tiny, tallest = 1e-30, BOUNDS[1, 0]
+    g = jnp.clip((gt * ll - lt * gl) / (jnp.abs(gg * ll - gl * gl) + tiny), 0, tallest)
+    l_height = jnp.clip((lt - g * gl) / (ll + tiny), 0, tallest)
+    g_height = jnp.clip((gt - l_height * gl) / (gg + tiny), 0, tallest)
+    ground = jnp.clip(means[2] - g_height * means[0] - l_height * means[1], *BOUNDS[:, 6])
+    cost = ((g_height * gaussian + l_height * lorentzian + ground * flat - target) ** 2).sum(0)
+    return jnp.stack([g_height, *parameters[1:3], l_height, *parameters[4:6], ground]), cost
 
 
 def _curve(at: jax.Array, parameters: jax.Array) -> tuple[jax.Array, jax.Array]:

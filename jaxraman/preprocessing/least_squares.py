@@ -8,12 +8,13 @@ import jax.numpy as jnp
 
 from jaxraman.preprocessing.baseline import iterate
 
-_MOST_STEPS = 300
-_MOST_DAMPING = 1e8
+_MOST_STEPS = 80
+_MOST_DAMPING = 1e6
 
 
 def fit_within_bounds(
     residuals: Callable[[jax.Array], tuple[jax.Array, jax.Array]],
+    refine: Callable[[jax.Array], tuple[jax.Array, jax.Array]],
     start: jax.Array,
     bounds: jax.Array,
     negligible: jax.Array,
@@ -22,6 +23,8 @@ def fit_within_bounds(
 
     Args:
         residuals: from parameters to the residuals and their ``(parameters, residuals, problems)`` Jacobian.
+        refine: from parameters to the same with the linear ones at their best, and the sum of squares there.
+            This lets steps follow the narrow, curved valleys along which heights and widths trade off.
         start: ``(parameters, problems)``, scaled so that a change of 1 is about as large in each.
         bounds: the lowest and the highest value of each parameter, ``(2, parameters)``.
         negligible: for each problem, a fall in the sum of squares that is not worth another step.
@@ -30,20 +33,19 @@ def fit_within_bounds(
     identity = jnp.eye(len(start))[..., None]
 
     def advance(state: Any, count: jax.Array) -> Any:
-        parameters, _, damping = state
+        parameters, cost, damping = state
         residual, jacobian = residuals(parameters)
-        cost, slope = (residual**2).sum(0), (jacobian * residual).sum(1)
+        slope = (jacobian * residual).sum(1)
         free = ~((parameters <= low) & (slope > 0) | (parameters >= high) & (slope < 0))
         curvature = (jacobian[:, None] * jacobian).sum(2) * (free[:, None] & free)
-        trial = jnp.clip(parameters - _solve(curvature + damping * identity, slope * free), low, high)
-        trial_cost = (residuals(trial)[0] ** 2).sum(0)
+        step = _solve(curvature + damping * identity, slope * free)
+        trial, trial_cost = refine(jnp.clip(parameters - step, low, high))
         better = trial_cost < cost
         settled = better & (cost - trial_cost < negligible) & (damping < 1e-3) | (damping > _MOST_DAMPING)
         damping = jnp.where(better, jnp.maximum(damping / 3, 1e-12), damping * 4)
         return (jnp.where(better, trial, parameters), jnp.fmin(cost, trial_cost), damping), settled
 
-    ones = jnp.ones_like(negligible)
-    return iterate(advance, (start, ones, ones), _MOST_STEPS)[:2]
+    return iterate(advance, (*refine(start), jnp.ones_like(negligible)), _MOST_STEPS)[:2]
 
 
 def _solve(matrix: jax.Array, right: jax.Array) -> jax.Array:

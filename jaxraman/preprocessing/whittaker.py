@@ -137,8 +137,8 @@ def _smooth(y: jax.Array, weights: jax.Array, lam: float) -> jax.Array:
         return (z, below[0]), z
 
     zero = jnp.zeros_like(y[0])
-    _, triangle = jax.lax.scan(eliminate, (zero,) * 5, (bands, weights, y), unroll=2)
-    return jax.lax.scan(substitute, (zero, zero), triangle, reverse=True, unroll=2)[1]
+    _, triangle = jax.lax.scan(eliminate, (zero,) * 5, (bands, weights, y))
+    return jax.lax.scan(substitute, (zero, zero), triangle, reverse=True)[1]
 
 
 def _asymmetric(p: float, y: Any, residual: Any, weights: Any, iteration: Any) -> tuple[Any, Any]:

@@ -29,24 +29,28 @@ def _subtract(estimator: Kernel, y: jax.Array) -> jax.Array:
     return y - estimator(y)
 
 
-def iterate(advance: Callable[[Any, Any], tuple[Any, jax.Array]], state: Any, most: Any) -> Any:
-    """Repeat ``state, settled = advance(state, count)``, up to `most` times, for each spectrum on its own.
+def iterate(
+    advance: Callable[[Any, jax.Array], tuple[Any, Any, jax.Array]], result: Any, state: Any, most: int
+) -> Any:
+    """The last result of ``result, state, settled = advance(state, count)``, repeated up to `most` times.
 
-    The last axis of each array in `state` runs over the spectra. Once a spectrum has settled its state is
-    frozen, so that its result does not depend on how long the others in its chunk take.
+    The last axis of each array runs over the spectra. One that has settled keeps the state it had, so it gives
+    the same result again however long the others in its chunk take.
     """
 
     def unfinished(carry: Any) -> jax.Array:
-        _, settled, count = carry
+        *_, settled, count = carry
         return (count < most) & ~settled.all()
 
     def once(carry: Any) -> Any:
-        old, settled, count = carry
-        new, settles = advance(old, count)
-        return jax.tree.map(lambda a, b: jnp.where(settled, a, b), old, new), settled | settles, count + 1
+        _, old, settled, count = carry
+        result, new, settles = advance(old, count)
+        settled |= settles
+        state = jax.tree.map(lambda kept, moved: jnp.where(settled, kept, moved), old, new)
+        return result, state, settled, count + 1
 
     spectra = jax.tree.leaves(state)[0].shape[-1]
-    return jax.lax.while_loop(unfinished, once, (state, jnp.zeros(spectra, bool), 0))[0]
+    return jax.lax.while_loop(unfinished, once, (result, state, jnp.zeros(spectra, bool), 0))[0]
 
 
 def relative_change(old: jax.Array, new: jax.Array) -> jax.Array:

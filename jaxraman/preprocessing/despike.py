@@ -44,14 +44,13 @@ def _despike(threshold: float, y: jax.Array) -> jax.Array:
     points = len(y)
     if points < 8:  # too few to tell noise from signal
         return y
-    ends = [jnp.broadcast_to(_median(*end), (_MARGIN, y.shape[1])) for end in (y[:3], y[-3:])]
-    padded = jnp.concatenate([ends[0], y, ends[1]])
+    padded = _pad(y, _median(*y[:3]), _median(*y[-3:]))
     noise = _noise(padded)
 
     def at(offset: int) -> jax.Array:
         return padded[_MARGIN + offset : _MARGIN + offset + points]
 
-    widths = jnp.zeros(y.shape, jnp.int8)  # of the spike that starts at each point
+    widths = jnp.zeros_like(y)  # of the spike that starts at each point
     for width in (1, 2, 3):
         run, left, right = [at(k) for k in range(width)], at(-1), at(width)
         shoulder = jnp.abs(left - at(-2) + right - at(width + 1)) / 2
@@ -64,13 +63,19 @@ def _despike(threshold: float, y: jax.Array) -> jax.Array:
             is_spike = lowest > 16 * jnp.maximum(shoulder, noise) + threshold * noise
         widths = jnp.where(is_spike, width, widths)
 
-    result, widths = y, jnp.pad(widths, ((2, 0), (0, 0)))
+    result, widths = y, _pad(widths, 0.0, 0.0)
     for width in (1, 2, 3):
         for back in range(width):
             left, right = at(-back - 1), at(width - back)
             line = left + (right - left) * ((back + 1) / (width + 1))
-            result = jnp.where(widths[2 - back :][:points] == width, line, result)
+            result = jnp.where(widths[_MARGIN - back :][:points] == width, line, result)
     return result
+
+
+def _pad(y: jax.Array, before: jax.Array | float, after: jax.Array | float) -> jax.Array:
+    # Not jnp.pad or concatenate, whose branches XLA would fuse into every reader and then not vectorise.
+    is_before = jnp.arange(len(y) + 2 * _MARGIN)[:, None] < _MARGIN + jnp.zeros_like(y[0])
+    return jax.lax.dynamic_update_slice_in_dim(jnp.where(is_before, before, after), y, _MARGIN, 0)
 
 
 def _median(a: jax.Array, b: jax.Array, c: jax.Array) -> jax.Array:

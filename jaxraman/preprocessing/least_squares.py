@@ -43,9 +43,11 @@ def fit_within_bounds(
         better = trial_cost < cost
         settled = better & (cost - trial_cost < negligible) & (damping < 1e-3) | (damping > _MOST_DAMPING)
         damping = jnp.where(better, jnp.maximum(damping / 3, 1e-12), damping * 4)
-        return (jnp.where(better, trial, parameters), jnp.fmin(cost, trial_cost), damping), settled
+        best = jnp.where(better, trial, parameters), jnp.fmin(cost, trial_cost)
+        return best, (*best, damping), settled
 
-    return iterate(advance, (*refine(start), jnp.ones_like(negligible)), _MOST_STEPS)[:2]
+    first = refine(start)
+    return iterate(advance, first, (*first, jnp.ones_like(negligible)), _MOST_STEPS)
 
 
 def _solve(matrix: jax.Array, right: jax.Array) -> jax.Array:

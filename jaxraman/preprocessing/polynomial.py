@@ -55,9 +55,10 @@ def _cut_and_refit(basis: jax.Array, max_iter: int, tol: float, y: jax.Array) ->
         old, kept = state
         kept = jnp.minimum(kept, old)
         new = fitted(kept)
-        return (new, kept), ~(relative_change(old, new) >= tol)
+        return new, (new, kept), ~(relative_change(old, new) >= tol)
 
-    return iterate(advance, (fitted(y), y), max_iter)[0]
+    first = fitted(y)
+    return iterate(advance, first, (first, y), max_iter)
 
 
 class EMSC(Step):

@@ -62,9 +62,11 @@ class Step(TransformerMixin, SpectralEstimator):
             flat.extend(done + _flat_rows(block))
             done += len(part)
         if flat:
-            names = X.names[flat] if isinstance(X, Spectra) and X.names is not None else flat
-            message = f"Flat spectra hold no signal: {'rows ' * (names is flat)}{listed(names)}."
-            warnings.warn(message, JaxramanWarning, stacklevel=3)
+            names = X.names if isinstance(X, Spectra) else None
+            shown = f"rows {listed(flat)}, counting from 0" if names is None else listed(names[flat])
+            warnings.warn(
+                f"These spectra are flat and hold no signal: {shown}.", JaxramanWarning, stacklevel=3
+            )
         if not isinstance(X, Spectra):
             return result
         return X.replace(

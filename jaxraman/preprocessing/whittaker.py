@@ -109,13 +109,12 @@ def _reweighted(reweight: Reweight, lam: float, max_iter: int, tol: float, y: ja
     # Without its offset a flat spectrum gives exact zeros, not rounding noise for a scaler to blow up.
     level = y - y[0]
 
-    def advance(state: Any, count: jax.Array) -> Any:
-        _, weights = state
+    def advance(weights: jax.Array, count: jax.Array) -> Any:
         baseline = as_one_kernel(_smooth, level, weights, lam)
-        weights, change = reweight(y, level - baseline, weights, count + 1)
-        return (baseline, weights), ~(change >= tol)
+        weights, change = reweight(y, level - baseline, weights, count)
+        return baseline, weights, ~(change >= tol)
 
-    return y[0] + iterate(advance, (level, jnp.ones_like(y)), max_iter + 1)[0]
+    return y[0] + iterate(advance, level, jnp.ones_like(y), max_iter + 1)
 
 
 def _smooth(y: jax.Array, weights: jax.Array, lam: float) -> jax.Array:
@@ -147,16 +146,20 @@ def _asymmetric(p: float, y: Any, residual: Any, weights: Any, iteration: Any) -
 
 
 def _logistic(y: Any, residual: Any, weights: Any, iteration: Any) -> tuple[Any, Any]:
-    below = residual < 0
-    count = below.sum(0)
-    mean = jnp.minimum(residual, 0).sum(0) / count
-    spread = jnp.sqrt(jnp.where(below, (residual - mean) ** 2, 0).sum(0) / (count - 1))
+    below, count = _negative_part(residual)
+    mean = below.sum(0) / count
+    spread = jnp.sqrt(((below**2).sum(0) - count * mean**2) / (count - 1))
     new = 1 / (1 + jnp.exp((residual - (2 * spread - mean)) * (2 / spread)))
     return new, jnp.where(count < 2, -jnp.inf, relative_change(weights, new))
 
 
 def _exponential(y: Any, residual: Any, weights: Any, iteration: Any) -> tuple[Any, Any]:
-    below = residual < 0
-    total = jnp.minimum(residual, 0).sum(0)
-    new = jnp.where(below, jnp.exp(residual * (jnp.minimum(iteration, 50) / total)), 0)
-    return new, jnp.where(below.sum(0) < 2, -jnp.inf, -total / jnp.abs(y).sum(0))
+    below, count = _negative_part(residual)
+    total = below.sum(0)
+    new = jnp.where(below < 0, jnp.exp(below * (jnp.minimum(iteration + 1, 50) / total)), 0)
+    return new, jnp.where(count < 2, -jnp.inf, -total / jnp.abs(y).sum(0))
+
+
+def _negative_part(residual: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """The residuals with zeros for those above the baseline, and how many lie below it."""
+    return jnp.minimum(residual, 0), jnp.where(residual < 0, 1.0, 0.0).sum(0)

@@ -1,0 +1,96 @@
+"""Text as records, records as cells, and cells as numbers."""
+
+import csv
+import math
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from jaxraman.errors import ReadError
+from jaxraman.io.options import option
+
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "-", "--", "?"}
+_GROUPING = r"[ \u00a0\u202f'\u2019{}]"
+_OPENS_QUOTE = re.compile(r'(?:^|[,;\t|])"(?:[^"]|"")*$')
+_MOST_LINES_IN_A_CELL = 100
+_GROUPED = {
+    mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}({_GROUPING.format(other)}\d{{3}})+({re.escape(mark)}\d*)?")
+    for mark, other in (".,", ",.")
+}
+
+
+def decoded(path: Path, encoding: str | None) -> str:
+    """The file's text: by its byte-order mark, else as UTF-8, else as Windows-1252 or Latin-1."""
+    from bs4.dammit import UnicodeDammit
+
+    data = path.read_bytes()
+    if encoding:
+        return data.decode(encoding).removeprefix("\ufeff")
+    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
+
+
+def records(text: str) -> list[str]:
+    """The lines of `text`, with those that a quoted cell spans joined into one."""
+    text = text.rstrip("\x1a\0")
+    ending = "\n" if text.find("\n", 0, len(text) - 1) >= 0 else "\r"
+    lines = text.split(ending)
+    if '"' in text:
+        odd = [index for index, line in enumerate(lines) if line.count('"') % 2]
+        while len(odd) > 1:
+            last, first = odd.pop(), odd[-1]
+            if last - first < _MOST_LINES_IN_A_CELL and _OPENS_QUOTE.search(lines[first]):
+                lines[first : last + 1] = [ending.join(lines[first : last + 1])] + [""] * (last - first)
+                odd.pop()
+    return [line.rstrip("\r\n") for line in lines] if "\r" in text else lines
+
+
+def split(record: str, delimiter: str) -> list[str]:
+    """The cells of a record; a space as `delimiter` stands for any run of white space."""
+    if '"' not in record:
+        return record.split(None if delimiter == " " else delimiter)
+    record = record.strip() if delimiter == " " else record
+    try:
+        return next(csv.reader([record], delimiter=delimiter, skipinitialspace=True))
+    except csv.Error as error:
+        raise ReadError(f"the quotes in {record[:40]!r} cannot be followed ({error}).") from error
+
+
+def number(cell: str, decimal: str = ".") -> float | None:
+    """The cell's value: NaN if it is blank or marked as missing, and None if it is other text."""
+    if "_" in cell:  # Python reads 1_2 as twelve.
+        return None
+    cell = cell.strip().replace("\u2212", "-")
+    if cell.lower() in _MISSING:
+        return math.nan
+    if not cell.replace(decimal, "").isdigit() and _GROUPED[decimal].fullmatch(cell):
+        cell = re.sub(_GROUPING.format("," if decimal == "." else "."), "", cell)
+    try:
+        return float(cell.replace(decimal, "."))
+    except ValueError:
+        return None
+
+
+def is_number(value: float | None) -> bool:
+    """Whether a result of `number` is neither text nor missing."""
+    return value is not None and value == value
+
+
+def decimal_mark(cells: Iterable[str]) -> str:
+    """The decimal mark of these cells, refusing to guess what 1,234 means."""
+    unsettled, sure_point = None, False
+    for cell in map(str.strip, cells):
+        if "," in cell or "." in cell:
+            with_point, with_comma = number(cell, "."), number(cell, ",")
+            if "," in cell and with_point is None and with_comma is not None:
+                return ","
+            if "," in cell and with_point is not None:
+                if with_comma is None:
+                    return "."
+                unsettled = unsettled or cell
+            elif with_point is not None:
+                sure_point = sure_point or with_point == with_comma
+    if unsettled and not sure_point:
+        raise ReadError(
+            f"the comma in {unsettled!r} could mark decimals or thousands; set {option('decimal')}."
+        )
+    return "."

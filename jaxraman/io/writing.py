@@ -1,0 +1,113 @@
+"""Writing spectra and tables of results."""
+
+import csv
+import io
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxraman.atomic import atomic_write
+from jaxraman.errors import InputError
+from jaxraman.extras import require
+from jaxraman.io.axes import default_unit
+from jaxraman.io.escaping import escape
+from jaxraman.io.merging import as_text
+from jaxraman.io.sources import PathLike
+from jaxraman.labels import UNLABELLED, is_labelled
+from jaxraman.spectra import Spectra
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def write(spectra: Spectra, path: PathLike) -> None:
+    """Save spectra so that `read` gives them back whole. An existing file is replaced only on success.
+
+    Args:
+        spectra: what to save.
+        path: ends in ".csv" or ".parquet" for a spectrum a row, where labels become text, or in ".npz".
+    """
+    writer = _WRITERS.get(Path(path).suffix.lower())
+    if writer is None:
+        raise InputError(f"Cannot write {path}: its name must end in {', '.join(_WRITERS)}.")
+    with atomic_write(path) as stream:
+        writer(spectra, stream)
+
+
+def write_table(frame: "pd.DataFrame", path: PathLike) -> None:
+    """Save a table of results, without its index, as CSV in which text such as "=1+1" stays text."""
+
+    def safe(cell: Any) -> Any:
+        return escape(cell) if isinstance(cell, str) else cell
+
+    table = frame.rename(columns=safe)
+    for position, dtype in enumerate(table.dtypes):
+        if dtype.kind not in "fiubmM":
+            table.isetitem(position, table.iloc[:, position].astype(object).map(safe))
+    with atomic_write(path) as stream:
+        # With these line ends, a cell that holds either character is quoted.
+        table.to_csv(stream, index=False, lineterminator="\r\n", errors="backslashreplace")
+
+
+def _described(spectra: Spectra) -> dict[str, NDArray[Any]]:
+    """The columns that precede the intensities. There is always a name, so the layout is never in doubt."""
+    empty = np.full(len(spectra), None)
+    columns = {"name": empty if spectra.names is None else as_text(spectra.names)}
+    for heading, values in (("label", spectra.labels), ("group", spectra.groups)):
+        if values is not None:
+            columns[heading] = as_text(values)
+    if spectra.coordinates is not None:
+        for index, values in enumerate(spectra.coordinates.T):
+            columns["xyz"[index] if index < 3 else f"coordinate{index + 1}"] = values
+    if spectra.unit != default_unit(spectra.axis):
+        columns["axis_unit"] = np.full(len(spectra), spectra.unit, object)
+    return columns
+
+
+def _write_csv(spectra: Spectra, stream: BinaryIO) -> None:
+    columns = _described(spectra)
+    text = io.TextIOWrapper(stream, "utf-8", errors="backslashreplace", newline="")
+    writer = csv.writer(text)
+    writer.writerow([*columns, *spectra.axis.tolist()])
+    for *cells, row in zip(*columns.values(), spectra.intensity, strict=True):
+        # Nine digits are all that single precision holds.
+        values = row.tolist() if row.itemsize > 4 else [f"{value:.9g}" for value in row.tolist()]
+        writer.writerow([*(escape(cell) if isinstance(cell, str) else cell for cell in cells), *values])
+    text.detach()
+
+
+def _write_parquet(spectra: Spectra, stream: BinaryIO) -> None:
+    arrow, parquet = (require(name, "formats", "Writing Parquet") for name in ("pyarrow", "pyarrow.parquet"))
+    described = _described(spectra).items()
+    columns = {
+        name: arrow.array(each, arrow.string() if each.dtype == object else None) for name, each in described
+    }
+    intensity = spectra.intensity.astype(np.result_type(spectra.intensity, np.float32), copy=False)
+    columns |= zip(map(repr, spectra.axis.tolist()), intensity.T, strict=True)
+    parquet.write_table(arrow.table(columns), stream)
+
+
+def _write_npz(spectra: Spectra, stream: BinaryIO) -> None:
+    arrays: dict[str, Any] = {"intensity": spectra.intensity, "axis": spectra.axis, "unit": spectra.unit}
+    for name, values in (("label", spectra.labels), ("group", spectra.groups), ("name", spectra.names)):
+        if values is not None:
+            arrays[name] = _without_objects(values)
+    if spectra.labels is not None:  # Its presence tells the reader that the text "-1" is a class here.
+        arrays["labelled"] = is_labelled(spectra.labels)
+    if spectra.coordinates is not None:
+        arrays["coordinates"] = spectra.coordinates
+    np.savez(stream, allow_pickle=False, **arrays)
+
+
+def _without_objects(values: NDArray[Any]) -> NDArray[Any]:
+    if values.dtype != object:
+        return values
+    texts = as_text(values)
+    if any(isinstance(value, str) for value in values):
+        return np.array([text or "" for text in texts], str)
+    return np.array([value if text else UNLABELLED for value, text in zip(values, texts, strict=True)])
+
+
+_WRITERS = {".csv": _write_csv, ".npz": _write_npz, ".parquet": _write_parquet}

@@ -34,8 +34,8 @@ def iterate(
 ) -> Any:
     """The last result of ``result, state, settled = advance(state, count)``, repeated up to `most` times.
 
-    The last axis of each array runs over the spectra. One that has settled keeps the state it had, so it gives
-    the same result again however long the others in its chunk take.
+    The last axis of each array runs over the spectra. One that has settled keeps the state it had, so it
+    gives the same result again however long the others in its chunk take.
     """
 
     def unfinished(carry: Any) -> jax.Array:

@@ -87,7 +87,14 @@ def _noise(padded: jax.Array) -> jax.Array:
     points = len(padded) - 2 * _MARGIN
     bend = jnp.abs(jnp.diff(padded, 2, axis=0)) / _BEND_PER_SIGMA
     inside = bend[_MARGIN - 1 :][:points]
-    overall = jnp.minimum(inside, 3 * inside.mean(0)).mean(0)  # capped, or spikes would count as noise
+    # Spikes must not count as noise, and a median would need a sort; means under a shrinking cap come close.
+    overall = jnp.sqrt(inside).mean(0) ** 2
+    for _ in range(2):
+        overall = jnp.minimum(inside, 4 * overall).mean(0)
     starts = (_MARGIN - _GAP - _NOISE_WINDOW, _MARGIN - 1 + _GAP)
-    nearby = sum(bend[start + k :][:points] for start in starts for k in range(_NOISE_WINDOW))
-    return jnp.maximum(nearby / (2 * _NOISE_WINDOW), overall)
+    is_inside = np.pad(np.ones((points, 1)), ((_MARGIN - 1, _MARGIN - 1), (0, 0)))
+    total, count = (
+        sum(values[start + k :][:points] for start in starts for k in range(_NOISE_WINDOW))
+        for values in (bend, is_inside)
+    )
+    return jnp.maximum(total * (1 / count), overall)

@@ -1,8 +1,9 @@
 """Running the steps' kernels: compiled as one program, in float64, a chunk of spectra at a time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import jax
@@ -21,10 +22,53 @@ Kernel = Callable[[jax.Array], jax.Array]
 
 # Sixteen spectra fill the vector registers and stay in cache; wider chunks wait longer for their slowest.
 _CPU_CHUNKS = (1, 16)
-_GPU_CHUNKS = (1, 256, 4096)
 _ROWS_A_TASK = 128
 # At its highest level LLVM unrolls a loop over sixteen spectra into scalar code instead of vectorising it.
 _CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512, "xla_backend_optimization_level": 2}
+# A GPU pays for each step of a recurrence, whatever its width, so its chunks are as wide as is safe.
+_BLOCKS_A_GPU_CHUNK = 8
+_SMALLEST_GPU_CHUNK = 256
+
+
+def on_gpu() -> bool:
+    """Whether kernels run on a GPU. A TPU has no float64, so its host's CPU does the work."""
+    return jax.default_backend() == "gpu"
+
+
+def device_sized(blocks: Iterator[NDArray[Any]]) -> Iterator[NDArray[Any]]:
+    """`blocks` of rows, joined into larger ones if the device gains by it."""
+    for block in blocks:
+        yield np.concatenate([block, *islice(blocks, _BLOCKS_A_GPU_CHUNK - 1)]) if on_gpu() else block
+
+
+def run(kernels: Sequence[Kernel], rows: NDArray[Any]) -> NDArray[Any]:
+    """`rows` after each kernel in turn: float64 if they were, and otherwise float32."""
+    rows = rows.astype(np.result_type(rows.dtype, np.float32), copy=False)
+    if not kernels:
+        return rows
+    if on_gpu():
+        size = max(1 << (len(rows) - 1).bit_length(), _SMALLEST_GPU_CHUNK)
+        with jax.enable_x64(True):
+            return map_rows(partial(_chain_on_gpu, kernels), rows, [size])
+    if len(rows) <= _ROWS_A_TASK:
+        return _run_on_cpu(kernels, rows)
+    tasks = np.split(rows, range(_ROWS_A_TASK, len(rows), _ROWS_A_TASK))
+    with ThreadPoolExecutor(cpu_count()) as pool:
+        return np.concatenate(list(pool.map(partial(_run_on_cpu, kernels), tasks)))
+
+
+def as_one_kernel(function: Callable[..., jax.Array], *arguments: Any) -> jax.Array:
+    """Call `function`, asking XLA on a CPU to compile its loops whole instead of dispatching each operation.
+
+    Before JAX 0.12, XLA does so unasked only for loops over very few bytes. Results do not change.
+    """
+    result = jax.jit(function)(*arguments)
+    return result if on_gpu() else set_xla_metadata(result, xla_cpu_small_call="true", inlineable="false")
+
+
+def _run_on_cpu(kernels: Sequence[Kernel], rows: NDArray[Any]) -> NDArray[Any]:
+    with jax.enable_x64(True), jax.default_device("cpu"):  # both hold for this thread only
+        return map_rows(partial(_chain_on_cpu, kernels), rows, _CPU_CHUNKS)
 
 
 def _chain(kernels: Sequence[Kernel], rows: jax.Array) -> jax.Array:
@@ -36,35 +80,3 @@ def _chain(kernels: Sequence[Kernel], rows: jax.Array) -> jax.Array:
 
 _chain_on_cpu = jax.jit(_chain, compiler_options=_CPU_OPTIONS)
 _chain_on_gpu = jax.jit(_chain)
-
-
-def run(kernels: Sequence[Kernel], rows: NDArray[Any]) -> NDArray[Any]:
-    """`rows` after each kernel in turn: float64 if they were, and otherwise float32."""
-    rows = rows.astype(np.result_type(rows.dtype, np.float32), copy=False)
-    if not kernels:
-        return rows.copy()
-    if jax.default_backend() == "gpu":
-        with jax.enable_x64(True):
-            return map_rows(partial(_chain_on_gpu, kernels), rows, _GPU_CHUNKS)
-    if len(rows) <= _ROWS_A_TASK:
-        return _run_on_cpu(kernels, rows)
-    tasks = np.split(rows, range(_ROWS_A_TASK, len(rows), _ROWS_A_TASK))
-    with ThreadPoolExecutor(cpu_count()) as pool:
-        return np.concatenate(list(pool.map(partial(_run_on_cpu, kernels), tasks)))
-
-
-def _run_on_cpu(kernels: Sequence[Kernel], rows: NDArray[Any]) -> NDArray[Any]:
-    # Both settings hold for this thread only. A TPU has no float64, so its host does the work.
-    with jax.enable_x64(True), jax.default_device("cpu"):
-        return map_rows(partial(_chain_on_cpu, kernels), rows, _CPU_CHUNKS)
-
-
-def as_one_kernel(function: Callable[..., jax.Array], *arguments: Any) -> jax.Array:
-    """Call `function`, asking XLA on a CPU to compile its loops whole instead of dispatching each operation.
-
-    XLA does so unasked only for loops over very few bytes. The result is the same if it ignores the request.
-    """
-    result = jax.jit(function)(*arguments)
-    if jax.default_backend() == "gpu":
-        return result
-    return set_xla_metadata(result, xla_cpu_small_call="true", inlineable="false")

@@ -20,12 +20,10 @@ from jaxraman.preprocessing.step import Blocks
 # the axis and the intensity in the anchors run from 0 to 1. No height is negative and no centre lies inside
 # the axis, so every curve falls all the way.
 BOUNDS = np.array([[0, -0.25, np.log(0.01)] * 2 + [-5], [10, 0, np.log(2)] * 2 + [1]])
-# Either term may be the steep one.
+# The fit has local minima: either term may be the steep one, and more or less so.
+_START_WIDTHS = [pair for steep in (0.02, 0.05, 0.2) for pair in [(steep, 0.6), (0.6, steep)]]
 _STARTS = np.array(
-    [
-        [0.5, -0.01, np.log(g), 0.5, -0.01, np.log(w), 0]
-        for g, w in [(0.04, 0.6), (0.6, 0.04), (0.2, 0.6), (0.6, 0.2)]
-    ]
+    [[0, -0.01, gaussian, 0, -0.01, lorentzian, 0] for gaussian, lorentzian in np.log(_START_WIDTHS)]
 )
 _NODES = 8
 _PIECE_EDGES = (0.05, 0.15, 0.4)  # closer together where the curve may be steep

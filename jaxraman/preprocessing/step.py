@@ -13,7 +13,7 @@ from sklearn.utils import Tags
 
 from jaxraman.base import SpectralEstimator
 from jaxraman.errors import InputError, JaxramanWarning, listed
-from jaxraman.preprocessing.engine import Kernel, run
+from jaxraman.preprocessing.engine import Kernel, device_sized, run
 from jaxraman.spectra import Spectra
 
 # Reads the training spectra, as they reach a step, a block at a time.
@@ -52,8 +52,9 @@ class Step(TransformerMixin, SpectralEstimator):
         return axis
 
     def _apply(self, X: Any, kernels: Callable[[], Sequence[Kernel]]) -> Any:
-        result, done, flat = np.empty(0), 0, []
-        for block in self._input_blocks(X):
+        result, done = np.empty(0), 0
+        flat: list[int] = []
+        for block in device_sized(self._input_blocks(X)):
             part = run(kernels(), block)
             if not done:
                 total = len(X) if hasattr(X, "__len__") else len(np.asarray(X))

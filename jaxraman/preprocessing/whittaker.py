@@ -1,6 +1,7 @@
 """Baselines by Whittaker smoothing, reweighted until the curve passes under the bands."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import jax
@@ -9,11 +10,14 @@ import numpy as np
 from jax.tree_util import Partial
 
 from jaxraman.preprocessing.baseline import BaselineStep, iterate, relative_change
-from jaxraman.preprocessing.engine import Kernel, as_one_kernel
+from jaxraman.preprocessing.engine import Kernel, as_one_kernel, on_gpu
 from jaxraman.preprocessing.step import Blocks
 
 # (spectra, residuals, weights, iteration) -> the next weights, and how far each spectrum is from settling
 Reweight = Callable[[jax.Array, jax.Array, jax.Array, jax.Array], tuple[jax.Array, jax.Array]]
+
+# The weights are added to `lam`, so rounding takes more of their digits the larger it is.
+_STIFFEST_ACCURATE, _STIFFEST_SOLVABLE = 1e10, 1e13
 
 
 class _Whittaker(BaselineStep):
@@ -24,9 +28,9 @@ class _Whittaker(BaselineStep):
     def _prepare(self, blocks: Blocks) -> None:
         if self.lam == "auto":
             # The penalty on a given curve falls as the fourth power of the number of points that sample it.
-            self.lam_ = type(self)().lam * (self.n_features_in_ / 1000) ** 4
+            self.lam_ = min(float(type(self)().lam) * (self.n_features_in_ / 1000) ** 4, _STIFFEST_ACCURATE)
         else:
-            self._check_number("lam", below=1e15)
+            self._check_number("lam", below=_STIFFEST_SOLVABLE)
             self.lam_ = float(self.lam)
         self._check_count("max_iter")
         self._check_number("tol", above=-np.inf)
@@ -136,8 +140,9 @@ def _smooth(y: jax.Array, weights: jax.Array, lam: float) -> jax.Array:
         return (z, below[0]), z
 
     zero = jnp.zeros_like(y[0])
-    _, triangle = jax.lax.scan(eliminate, (zero,) * 5, (bands, weights, y))
-    return jax.lax.scan(substitute, (zero, zero), triangle, reverse=True)[1]
+    scan = partial(jax.lax.scan, unroll=16 if on_gpu() else 1)  # fewer, larger launches
+    _, triangle = scan(eliminate, (zero,) * 5, (bands, weights, y))
+    return scan(substitute, (zero, zero), triangle, reverse=True)[1]
 
 
 def _asymmetric(p: float, y: Any, residual: Any, weights: Any, iteration: Any) -> tuple[Any, Any]:

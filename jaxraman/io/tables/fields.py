@@ -38,6 +38,11 @@ class Field:
         return len(self.distinct) < sum(text is not None for text in self.texts)
 
     @property
+    def is_categorical(self) -> bool:
+        """Whether it repeats more than a list of names with a slip or two in it would."""
+        return len(self.distinct) <= 0.8 * sum(text is not None for text in self.texts)
+
+    @property
     def is_numeric(self) -> bool:
         return all(number(text, self.decimal) is not None for text in self.distinct)
 
@@ -71,7 +76,7 @@ def described(fields: list[Field], options: Options) -> dict[str, Any]:
     unknown = [field for field in free if role(field.heading) is None and not field.is_numeric]
 
     named = with_role(free, "name") + [field for field in with_role(free, "sample") if not field.repeats]
-    name = next(iter(named + [field for field in unknown if not field.repeats]), None)
+    name = next(iter(named + [field for field in unknown if not field.is_categorical]), None)
     if options.label_column is None:
         stated = [field for field in with_role(free, "label", "kind", "y") if field not in place]
         label = stated[0] if stated else _guessed_label([field for field in unknown if field is not name])
@@ -100,7 +105,7 @@ def _picked(fields: list[Field], choice: str | None, name: str) -> Field | None:
 
 def _guessed_label(fields: list[Field]) -> Field | None:
     varied = [field for field in fields if len(field.distinct) > 1]
-    likely = [field for field in varied if field.repeats] or varied
+    likely = [field for field in varied if field.is_categorical] or varied
     if len(likely) > 1:
         headings = listed(field.heading.strip() or field.position for field in likely)
         tell(f"No labels were read, since any of {headings} could be them; set {option('label_column')}.")

@@ -22,12 +22,13 @@ _WORDED_NUMBER = re.compile(r"([^\d+-]{0,20}?)(-?\d+(?:[.,]\d+)?)(\D{0,10}(?:1\)
 
 @dataclass(frozen=True)
 class AxisRow:
-    """A row of axis values that heads `columns`; `table` has it as its last header row."""
+    """A row of axis values that heads `columns`; `table` has it among its header rows."""
 
     table: Table
     columns: range
     axis: NDArray[np.float64]
     wording: str
+    cells: list[str]
     in_body: bool
 
 
@@ -42,10 +43,8 @@ def find_axis_row(table: Table) -> AxisRow | None:
         wording = str(parts[run[0]][0]) if run else ""
         if len(run) < 2 or not is_axis(axis) or (wording and is_index(axis) and len(run) < 8):
             continue
-        if not in_body:
-            _check_no_spectrum_below(table, cells, run)
         headed = table.with_first_row_as_head() if in_body else table
-        return AxisRow(headed, range(run[0], run[-1] + 1), axis, wording, in_body)
+        return AxisRow(headed, range(run[0], run[-1] + 1), axis, wording, cells, in_body)
     return None
 
 
@@ -73,6 +72,7 @@ def read_rows(table: Table, found: AxisRow | None, options: Options) -> list[Blo
     """The spectra under an axis row or, without one, in every numeric column that has no other part."""
     if found:
         table, columns = found.table, list(found.columns)
+        _check_no_spectrum_below(table, found.cells, columns)
     else:
         choices = (options.label_column, options.group_column)
         columns = [

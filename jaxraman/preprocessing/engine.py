@@ -9,7 +9,6 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.experimental.xla_metadata import set_xla_metadata
 from joblib import cpu_count
 from numpy.typing import NDArray
 
@@ -55,15 +54,6 @@ def run(kernels: Sequence[Kernel], rows: NDArray[Any]) -> NDArray[Any]:
     tasks = np.split(rows, range(_ROWS_A_TASK, len(rows), _ROWS_A_TASK))
     with ThreadPoolExecutor(cpu_count()) as pool:
         return np.concatenate(list(pool.map(partial(_run_on_cpu, kernels), tasks)))
-
-
-def as_one_kernel(function: Callable[..., jax.Array], *arguments: Any) -> jax.Array:
-    """Call `function`, asking XLA on a CPU to compile its loops whole instead of dispatching each operation.
-
-    Before JAX 0.12, XLA does so unasked only for loops over very few bytes. Results do not change.
-    """
-    result = jax.jit(function)(*arguments)
-    return result if on_gpu() else set_xla_metadata(result, xla_cpu_small_call="true", inlineable="false")
 
 
 def _run_on_cpu(kernels: Sequence[Kernel], rows: NDArray[Any]) -> NDArray[Any]:

@@ -1,7 +1,6 @@
 """Baselines by Whittaker smoothing, reweighted until the curve passes under the bands."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import jax
@@ -10,7 +9,8 @@ import numpy as np
 from jax.tree_util import Partial
 
 from jaxraman.preprocessing.baseline import BaselineStep, iterate, relative_change
-from jaxraman.preprocessing.engine import Kernel, as_one_kernel, on_gpu
+from jaxraman.preprocessing.engine import Kernel
+from jaxraman.preprocessing.recurrence import as_one_kernel, scan_points
 from jaxraman.preprocessing.step import Blocks
 
 # (spectra, residuals, weights, iteration) -> the next weights, and how far each spectrum is from settling
@@ -140,9 +140,8 @@ def _smooth(y: jax.Array, weights: jax.Array, lam: float) -> jax.Array:
         return (z, below[0]), z
 
     zero = jnp.zeros_like(y[0])
-    scan = partial(jax.lax.scan, unroll=16 if on_gpu() else 1)  # fewer, larger launches
-    _, triangle = scan(eliminate, (zero,) * 5, (bands, weights, y))
-    return scan(substitute, (zero, zero), triangle, reverse=True)[1]
+    triangle = scan_points(eliminate, (zero,) * 5, (bands, weights, y))
+    return scan_points(substitute, (zero, zero), triangle, reverse=True)
 
 
 def _asymmetric(p: float, y: Any, residual: Any, weights: Any, iteration: Any) -> tuple[Any, Any]:

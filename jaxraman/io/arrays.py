@@ -86,7 +86,7 @@ def _intensity_name(folder: str, members: Mapping[str, Any], axis: Any, options:
         fits = [
             name for name, array in numeric.items() if len(axis) in array.shape and axis_rank(name) is None
         ]
-    fits = [name for name in fits if role(name) in (None, "x", "y") or plain(name) == "spectrum"]
+    fits = [name for name in fits if role(name) is None or plain(name) in ("x", "y", "spectrum")]
     matrices = [name for name in fits if not _length(numeric[name])]
     named = [name for name in matrices or fits if names_intensity(name) or role(name)]
     best = named or matrices or fits

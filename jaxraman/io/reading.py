@@ -122,7 +122,7 @@ def _parts(listing: Listing, options: Options) -> list[Part]:
     parts: list[Part] = []
     strays, copies = [listing.relative(path) for path in listing.strays], []
     exported = {path.with_suffix("") for path in listing.files if reader_for(path) != "closed"}
-    by_stem: dict[Path, tuple[str | None, Part]] = {}
+    by_stem: dict[Path, Part] = {}
     for path in listing.files:
         file, stem, reader = listing.relative(path), path.with_suffix(""), reader_for(path)
         if path not in listing.named and _PAPERWORK.fullmatch(path.stem):
@@ -142,8 +142,8 @@ def _parts(listing: Listing, options: Options) -> list[Part]:
                 raise
             strays.append(file)
             continue
-        other_reader, other = by_stem.setdefault(stem, (reader, own[0]))
-        if other_reader != reader and len(own) == 1 and _same_measurement(other.spectra, own[0].spectra):
+        other = by_stem.setdefault(stem, own[0])
+        if other.file != file and len(own) == 1 and _same_measurement(other.spectra, own[0].spectra):
             copies.append(file)
         else:
             parts += own

@@ -42,7 +42,7 @@ def worksheets(path: Path) -> dict[str, list[list[str]]]:
         check_archive(path)
         _check_extent(path)
     with calamine.CalamineWorkbook.from_path(str(path)) as book:
-        grids = {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
+        grids = {n: book.get_sheet_by_name(n, load_merged_cells=False).to_python() for n in book.sheet_names}
     return {name: [[_text(cell) for cell in row] for row in grid] for name, grid in grids.items()}
 
 
@@ -66,11 +66,13 @@ def _check_extent(path: Path) -> None:
 def _sheet_blocks(grid: list[list[str]], options: Options) -> list[Block]:
     lines = [line for line, cells in enumerate(grid, 1) if filled(cells)]
     rows = [grid[line - 1] for line in lines]
-    sampled = [rows[index] for index in samples(len(rows))] if rows else []
+    sampled = [rows[index] for index in samples(len(rows))]
     decimal = options.decimal or decimal_mark(cell for cells in sampled for cell in cells)
     model = model_row(sampled, decimal)
     if model is None:
         raise ReadError("it holds no table of numbers.")
     span = body_span(rows.__getitem__, len(rows), model, decimal)
     table = parsed_body(rows[span.start : span.stop], lines[span.start : span.stop], model, decimal)
-    return table_blocks(replace(table, head=header_rows(rows[: span.start], model, decimal)), options)
+    above = rows[: span.start]
+    head = header_rows(above, model, decimal)
+    return table_blocks(replace(table, head=head, above=above[-1] if above else []), options)

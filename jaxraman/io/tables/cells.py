@@ -5,11 +5,13 @@ import math
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from jaxraman.errors import ReadError
 from jaxraman.io.options import option
 
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "-", "--", "?"}
+_SIGNS = str.maketrans("\u2212\u2013\uff0d\uff0b\uff0e\uff0c", "---+.,")
 _GROUPING = r"[ \u00a0\u202f'\u2019{}]"
 _OPENS_QUOTE = re.compile(r'(?:^|[,;\t|])"(?:[^"]|"")*$')
 _MOST_LINES_IN_A_CELL = 100
@@ -59,7 +61,12 @@ def number(cell: str, decimal: str = ".") -> float | None:
     """The cell's value: NaN if it is blank or marked as missing, and None if it is other text."""
     if "_" in cell:  # Python reads 1_2 as twelve.
         return None
-    cell = cell.strip().replace("\u2212", "-")
+    if decimal == ".":
+        try:
+            return float(cell)
+        except ValueError:
+            pass
+    cell = cell.strip().translate(_SIGNS)
     if cell.lower() in _MISSING:
         return math.nan
     if not cell.replace(decimal, "").isdigit() and _GROUPED[decimal].fullmatch(cell):
@@ -73,6 +80,18 @@ def number(cell: str, decimal: str = ".") -> float | None:
 def is_number(value: float | None) -> bool:
     """Whether a result of `number` is neither text nor missing."""
     return value is not None and value == value
+
+
+def spoilt(cell: str, following: Any) -> bool:
+    """Whether a cell is missing, a spreadsheet's error, or a mistyped value that `following` continues."""
+    cell = cell.strip()
+    if cell.lower() in _MISSING or re.fullmatch(r"#[A-Z/0]+[!?]", cell):
+        return True
+    digits = re.search(r"-?\d+([.,]\d+)?", cell)
+    if digits is None or len(following) < 2:
+        return False
+    step = following[0] - float(digits[0].replace(",", "."))
+    return math.isclose(step, following[1] - following[0], rel_tol=0.3)
 
 
 def decimal_mark(cells: Iterable[str]) -> str:

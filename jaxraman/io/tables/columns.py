@@ -10,7 +10,7 @@ from jaxraman.errors import ReadError, listed
 from jaxraman.io.axes import is_axis, is_index, is_regular, unit_in
 from jaxraman.io.block import Block, tell
 from jaxraman.io.options import Options, option
-from jaxraman.io.tables.cells import number
+from jaxraman.io.tables.cells import is_number, number, spoilt
 from jaxraman.io.tables.fields import Field, described, is_called
 from jaxraman.io.tables.headings import axis_rank, names_intensity, plain, role
 from jaxraman.io.tables.table import Table
@@ -69,7 +69,8 @@ def read_columns(table: Table, axes: list[int], options: Options) -> list[Block]
     known = described(_header_fields(table, columns, axes), options)
     if not axes:
         return [Block(table.values[:, columns].T, None, **known)]
-    _check_axis_cells(table, axes)
+    table.check_numeric(axes)
+    check_first_line(table, axes[0])
     owners = np.maximum(np.searchsorted(axes, columns) - 1, 0)
     stated_unit = known.pop("unit", None)
     blocks = []
@@ -123,14 +124,13 @@ def _header_fields(table: Table, columns: list[int], axes: list[int]) -> list[Fi
     return fields
 
 
-def _check_axis_cells(table: Table, axes: list[int]) -> None:
+def check_first_line(table: Table, axis_column: int) -> None:
     """One bad cell makes the first line of data look like a header row."""
-    table.check_numeric(axes)
-    axis = table.values[:, axes[0]]
-    above = table.head[-1] if table.head else []
-    value = number(next(filter(str.strip, above[axes[0] :]), ""), table.decimal)
-    if value is not None and len(axis) > 1 and np.isclose(axis[0] - value, axis[1] - axis[0], rtol=0.5):
-        raise ReadError(f"the line before line {table.lines[0]} has text or a gap in place of a number.")
+    above = table.above[axis_column:]
+    if len(above) > 1 and above[0].strip() and spoilt(above[0], table.values[:, axis_column]):
+        values = [number(cell, table.decimal) for cell in above]
+        if any(map(is_number, values)):
+            raise ReadError(f"the line before line {table.lines[0]} has text or a gap in place of a number.")
 
 
 def _measured_span(axis: NDArray[Any], intensity: NDArray[Any], table: Table) -> slice:

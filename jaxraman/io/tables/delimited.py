@@ -1,16 +1,13 @@
 """Delimited text as a `Table`."""
 
-import math
 import re
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import chain
 
-import numpy as np
-
 from jaxraman.errors import ReadError
 from jaxraman.io.options import Options, option
+from jaxraman.io.tables.bulk import loaded_body
 from jaxraman.io.tables.cells import decimal_mark, is_number, number, records, split
 from jaxraman.io.tables.table import (
     Table,
@@ -25,13 +22,12 @@ from jaxraman.io.tables.table import (
 _DELIMITERS = "\t;|, "
 _BLANK = re.compile(r'[\s,;|"]*')
 _TWO_NUMBERS = re.compile(r"(?:^|,)\s*[\d.eE+-]+\s+[\d.eE+-]+(?:,|$)")
-_POINT_GROUPS = re.compile(r"\.\d{3}")
 _MOST_HEADER_ROWS = 100
 
 
 def delimited_table(text: str, options: Options) -> Table:
     """The table in `text`, whatever its delimiter, decimal mark, titles and footers."""
-    if "\0" in text[:1000]:
+    if text.count("\0", 0, 1000) > 8:
         raise ReadError(
             f"it is not text in a known encoding; export it as text again, or set {option('encoding')}."
         )
@@ -39,10 +35,9 @@ def delimited_table(text: str, options: Options) -> Table:
     # Testing the last character first spares most lines the slower pattern.
     kept = [i for i, line in enumerate(everything, 1) if line[-1:].isdigit() or not _BLANK.fullmatch(line)]
     lines = [everything[i - 1] for i in kept]
-    sampled = [lines[i] for i in samples(len(lines))] if lines else []
-    delimiter = options.delimiter or _delimiter(sampled)
+    delimiter = options.delimiter or _delimiter([lines[i] for i in samples(len(lines))])
     row = cache(lambda index: split(lines[index], delimiter))
-    rows = [row(i) for i in samples(len(lines))] if lines else []
+    rows = [row(i) for i in samples(len(lines))]
     decimal = options.decimal or _decimal(rows, lines, delimiter)
     model = model_row(rows, decimal)
     if model is None:
@@ -53,12 +48,12 @@ def delimited_table(text: str, options: Options) -> Table:
     head = header_rows([_headings(line, delimiter) for line in above[-_MOST_HEADER_ROWS:]], model, decimal)
     body, where = lines[span.start : span.stop], kept[span.start : span.stop]
     try:
-        table = _loaded_body(body, where, model, delimiter, decimal)
+        table = loaded_body(body, where, model, delimiter, decimal)
     except ValueError:
         chosen = [i for i, line in enumerate(body) if not i or not _is_aside(line, above[-2:], delimiter)]
         cells = [split(body[i], delimiter) for i in chosen]
         table = parsed_body(cells, [where[i] for i in chosen], model, decimal)
-    return replace(table, head=head, notes="\n".join(above))
+    return replace(table, head=head, above=row(span.start - 1) if above else [], notes="\n".join(above))
 
 
 def _delimiter(lines: list[str]) -> str:
@@ -77,7 +72,7 @@ def _delimiter(lines: list[str]) -> str:
 
 def _decimal(rows: list[list[str]], lines: list[str], delimiter: str) -> str:
     sampled = list(chain.from_iterable(rows))
-    if not any("," in cell and is_number(number(cell, ",") or number(cell)) for cell in sampled):
+    if not any("," in cell and (is_number(number(cell, ",")) or is_number(number(cell))) for cell in sampled):
         # Whole numbers in every sampled row say nothing about the rest.
         whole = delimiter != "," and not any("." in cell for cell in sampled)
         if not whole or not any("," in line for line in lines):
@@ -97,58 +92,3 @@ def _is_aside(line: str, headers: list[str], delimiter: str) -> bool:
     """A comment, or the header again where files were joined."""
     is_comment = line.lstrip().startswith("#") and len(numeric_columns(split(line, delimiter), ",")) < 2
     return is_comment or line in headers
-
-
-def _loaded_body(
-    body: list[str], lines: Sequence[int], model: list[str], delimiter: str, decimal: str
-) -> Table:
-    """The body by NumPy's parser, which raises ValueError for anything irregular."""
-    head = parsed_body([split(body[0], delimiter)], lines[:1], model, decimal)
-    other = set(range(len(model))) - set(numeric_columns(model, decimal))
-    seen: dict[int, list[str]] = {column: [] for column in other}
-    words: dict[int, list[int]] = {column: [0] for column in head.words}
-    value_of = cache(lambda cell: number(cell, "."))
-
-    def keeper(column: int) -> Callable[[str], float]:
-        def keep(cell: str) -> float:
-            row, value = len(seen[column]), value_of(cell)
-            if '"' in cell and cell[0] == " ":
-                raise ValueError("NumPy does not see a quote that follows a space")
-            seen[column].append(cell)
-            if value is None and row:
-                words.setdefault(column, []).append(row)
-            return math.nan if value is None else value
-
-        return keep
-
-    if decimal == "," and (delimiter == "," or any(map(_POINT_GROUPS.search, body))):
-        raise ValueError("commas cannot simply be replaced with points")
-    # The first row may be a header with gaps, so it is read apart and the last row stands in for it.
-    plain = [body[-1], *body[1:]]
-    values = np.loadtxt(
-        plain if decimal == "." else [line.replace(",", ".") for line in plain],
-        delimiter=None if delimiter == " " else delimiter,
-        comments=None,
-        quotechar='"',
-        converters={column: keeper(column) for column in other},
-        ndmin=2,
-    )
-    if values.shape != (len(body), len(model)):
-        raise ValueError("the rows differ from the model row")
-    values[0] = head.values[0]
-
-    def cell(line: str, column: int) -> str:
-        if delimiter == " " or '"' in line:
-            return split(line, delimiter)[column]
-        if 2 * column < len(model):
-            return line.split(delimiter, column + 1)[column]
-        return line.rsplit(delimiter, len(model) - column)[1]
-
-    def text(column: int) -> list[str]:
-        as_written = column in seen and decimal == "."
-        return [
-            head.first[column],
-            *(seen[column][1:] if as_written else (cell(x, column) for x in body[1:])),
-        ]
-
-    return replace(head, values=values, words=words, text=text, lines=lines)

@@ -1,5 +1,7 @@
 """Deciding whether a table has its spectra in rows, in columns or in long form."""
 
+import re
+
 import numpy as np
 
 from jaxraman.errors import ReadError
@@ -17,7 +19,7 @@ _FEWEST_LIKELY_POINTS = 32
 
 def table_blocks(table: Table, options: Options) -> list[Block]:
     """The spectra in `table`, in the layout given or the one that fits."""
-    layout = options.layout
+    table, layout = _without_totals(table), options.layout
     row = find_axis_row(table) if layout in (None, "rows") else None
     axes = find_axis_columns(table) if layout in (None, "columns") else []
     layout = layout or _layout(table, row, axes, options)
@@ -34,9 +36,23 @@ def table_blocks(table: Table, options: Options) -> list[Block]:
     return blocks
 
 
+def _without_totals(table: Table) -> Table:
+    """A spreadsheet's last row, called Total and holding sums, is no spectrum."""
+    last = len(table.values) - 1
+    worded = [column for column, rows in table.words.items() if rows[-1] == last]
+    if last < 2 or not any(re.match(r"(?i)\W*(total|sum)", table.text(column)[-1]) for column in worded[:1]):
+        return table
+    sums = [np.nansum(table.values[first:last], axis=0) for first in (0, 1)]  # Row 0 may be the axis.
+    given = ~np.isnan(table.values[last])
+    is_sum = any(np.allclose(each[given], table.values[last, given], rtol=1e-3) for each in sums)
+    return table.between(0, last) if is_sum else table
+
+
 def _layout(table: Table, row: AxisRow | None, axes: list[int], options: Options) -> str:
-    if row and not row.in_body and (len(row.axis) > _FEWEST_LIKELY_POINTS and not axes):
-        return "rows"
+    if row and 0 not in row.columns and not named_axes(table):
+        corner = role(row.cells[0])
+        if corner == "name" or ((corner or len(row.axis) > _FEWEST_LIKELY_POINTS) and 0 not in axes):
+            return "rows"
     stated = row is not None and (not row.in_body or any(map(role, table.first)))
     if (named_axes(table) or not stated) and looks_long(table):
         return "long"
@@ -59,12 +75,13 @@ def _layout(table: Table, row: AxisRow | None, axes: list[int], options: Options
 def _either(table: Table, row: AxisRow, column: int) -> str:
     """The layout of a table whose top row and first column could each be the axis."""
     down = table.values[:, column]
-    corner = row.table.head[-1][column]
-    if role(corner) not in (None, "x") or is_index(down[1:] if row.in_body else down) > is_index(row.axis):
-        is_pixels = column in row.columns and len(row.axis) < 8 and not role(corner)
-        return "columns" if is_pixels else "rows"
-    if column in named_axes(table) or is_index(row.axis) > is_index(down):
+    counts_down, counts_across = is_index(down[row.in_body :]), is_index(row.axis)
+    if counts_down > counts_across:
+        return "columns" if column in row.columns and len(row.axis) < 8 else "rows"
+    if column in named_axes(table) or counts_across > counts_down:
         return "columns"
+    if role(row.cells[column]) not in (None, "x", "sample") or column in row.table.words:
+        return "rows"
     across, tall = len(row.axis) >= _FEWEST_LIKELY_POINTS, len(down) >= _FEWEST_LIKELY_POINTS
     if across != tall:
         return "rows" if across else "columns"

@@ -9,7 +9,7 @@ from jaxraman.errors import ReadError, listed
 from jaxraman.io.axes import is_axis, repeats_often
 from jaxraman.io.block import Block
 from jaxraman.io.options import Options, option
-from jaxraman.io.tables.columns import column_unit, data_columns, named_axes
+from jaxraman.io.tables.columns import check_first_line, column_unit, data_columns, named_axes
 from jaxraman.io.tables.fields import Field, described, is_called, unnamed_positions
 from jaxraman.io.tables.headings import names_intensity, role
 from jaxraman.io.tables.table import Table
@@ -29,7 +29,8 @@ def looks_long(table: Table) -> bool:
     ranks = named_axes(table)
     axis = min(ranks, key=ranks.__getitem__) if ranks else columns[-2]
     before = [column for column in columns if column < axis and column not in ranks]
-    if any(map(table.is_text, range(table.width))) and (ranks or len(columns) == 2):
+    has_text = any(map(table.is_text, range(table.width)))
+    if has_text and (len(columns) <= max(len(ranks), 1) + 1 or (ranks and not is_axis(values[:, axis]))):
         return True
     if ranks:
         return repeats_often(values[:, axis]) or any(_rarely_changes(values[:, c]) for c in before)
@@ -50,6 +51,7 @@ def read_long(table: Table, options: Options) -> list[Block]:
     axis_column = min(ranks, key=ranks.__getitem__) if ranks else columns[-2]
     value_column = _value_column(table, [c for c in columns if c != axis_column and c not in ranks], options)
     table.check_numeric([axis_column, value_column])
+    check_first_line(table, axis_column)
     axis, values = table.values[:, axis_column], table.values[:, value_column]
     if len(gaps := np.flatnonzero(np.isnan(axis))):
         raise ReadError(f"line {table.lines[gaps[0]]} has no axis value.")
@@ -61,6 +63,9 @@ def read_long(table: Table, options: Options) -> list[Block]:
     texts = {column: table.text(column) for column in keys}
     members = _members(list(texts.values()), axis)
     lengths = [len(rows) for rows in members]
+    if min(lengths) == 1:
+        line = table.lines[members[lengths.index(1)][0]]
+        raise ReadError(f"line {line} matches no other line's name, label or position, so is a lone point.")
     if len(set(lengths[:-1])) == 1 and lengths[-1] < lengths[0] and len(lengths) > 2:
         raise ReadError(f"its last spectrum has {lengths[-1]} of {lengths[0]} points, so it is cut short.")
     fields = [
@@ -95,7 +100,9 @@ def _value_column(table: Table, columns: list[int], options: Options) -> int:
 
 
 def _tells_spectra_apart(table: Table, column: int, axis: NDArray[Any]) -> bool:
-    if table.is_text(column) or role(table.heading(column)) not in (None, "aside"):
+    if role(table.heading(column)) == "aside":
+        return False
+    if table.is_text(column) or role(table.heading(column)):
         return True
     values = table.values[:, column]
     return _rarely_changes(values) or (_rarely_changes(axis) and repeats_often(values))

@@ -12,7 +12,7 @@ from jaxraman.errors import ReadError
 from jaxraman.io.axes import is_axis, is_index, unit_in
 from jaxraman.io.block import Block
 from jaxraman.io.options import Options
-from jaxraman.io.tables.cells import is_number, number
+from jaxraman.io.tables.cells import is_number, number, spoilt
 from jaxraman.io.tables.fields import Field, described, is_called, unnamed_positions
 from jaxraman.io.tables.headings import axis_rank, role
 from jaxraman.io.tables.table import Table
@@ -68,11 +68,26 @@ def _check_no_spectrum_below(table: Table, axis_row: list[str], columns: list[in
             raise ReadError(f"its first spectrum has {fault} in place of a number.")
 
 
+def _check_axis_is_whole(found: AxisRow) -> None:
+    """One bad cell in the axis row would otherwise cut the spectra short."""
+    table, cells, columns = found.table, found.cells, found.columns
+    for column in sorted(set(range(table.width)) - set(columns)):
+        cell = cells[column].strip()
+        if table.is_text(column) or table.is_blank(column) or role(cell):
+            continue
+        is_cut_off = _axis_cell(cell, table.decimal, in_body=False)[0] == found.wording
+        edge = {columns.start - 1: found.axis, columns.stop: found.axis[::-1]}.get(column)
+        is_spoilt = edge is not None and (cell or any(map(str.strip, cells[:column]))) and spoilt(cell, edge)
+        if is_cut_off or is_spoilt:
+            raise ReadError(f"its row of axis values is broken by text or a gap near column {column + 1}.")
+
+
 def read_rows(table: Table, found: AxisRow | None, options: Options) -> list[Block]:
     """The spectra under an axis row or, without one, in every numeric column that has no other part."""
     if found:
         table, columns = found.table, list(found.columns)
         _check_no_spectrum_below(table, found.cells, columns)
+        _check_axis_is_whole(found)
     else:
         choices = (options.label_column, options.group_column)
         columns = [

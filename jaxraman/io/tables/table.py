@@ -23,6 +23,7 @@ class Table:
         text: gives a column of the body as written.
         first: the body's first row as written, since numbers can head columns too.
         lines: where each row of the body stands in the file, counting from 1.
+        above: the row just above the body, whether or not it heads it.
         notes: everything above the body, where instruments put their settings.
     """
 
@@ -33,6 +34,7 @@ class Table:
     first: list[str]
     lines: Sequence[int]
     decimal: str = "."
+    above: Sequence[str] = ()
     notes: str = ""
 
     @property
@@ -51,14 +53,17 @@ class Table:
         return bool(np.isnan(values[0])) and column not in self.words and bool(np.isnan(values).all())
 
     def with_first_row_as_head(self) -> Self:
-        later = {column: [row - 1 for row in rows if row] for column, rows in self.words.items()}
+        return replace(self.between(1, len(self.values)), head=[*self.head, self.first], above=())
+
+    def between(self, start: int, stop: int) -> Self:
+        """This table with only some rows of its body."""
+        kept = {c: [row - start for row in rows if start <= row < stop] for c, rows in self.words.items()}
         return replace(
             self,
-            head=[*self.head, self.first],
-            values=self.values[1:],
-            words={column: rows for column, rows in later.items() if rows},
-            text=lambda column: self.text(column)[1:],
-            lines=self.lines[1:],
+            values=self.values[start:stop],
+            words={column: rows for column, rows in kept.items() if rows},
+            text=lambda column: self.text(column)[start:stop],
+            lines=self.lines[start:stop],
         )
 
     def check_numeric(self, columns: Sequence[int]) -> None:
@@ -88,15 +93,30 @@ def body_span(row: Callable[[int], list[str]], count: int, model: list[str], dec
         values = [number(cells[column], decimal) for column in numeric]
         return None not in values and any(map(is_number, values))
 
-    def starts_as_data(cells: list[str]) -> bool:
-        """A damaged last row must be reported, not passed over as a footer."""
-        if len(cells) > numeric[0] and is_number(number(cells[numeric[0]], decimal)):
-            return True
-        return numeric[0] > 0 and len(numeric_columns(cells, decimal)) > len(numeric) // 2
+    def is_nearly_data(cells: list[str]) -> bool:
+        """True where only a label among numbered ones, or a typing error, keeps it from being data."""
+        return len(set(numeric_columns(cells, decimal)) & set(numeric)) > max(len(numeric) / 2 - 1, 1)
 
-    start = next(index for index in range(count) if is_data(row(index)))
-    last = next(i for i in reversed(range(count)) if is_data(row(i)) or starts_as_data(row(i)))
-    return range(start, last + 1)
+    def is_header(cells: list[str]) -> bool:
+        return any(role(cells[c]) or axis_rank(cells[c]) is not None for c in numeric if c < len(cells))
+
+    def ends_data(cells: list[str]) -> bool:
+        """A damaged last row must be reported, not passed over as a footer."""
+        starts_well = len(cells) > numeric[0] and is_number(number(cells[numeric[0]], decimal))
+        return starts_well or is_data(cells) or (len(cells) >= len(model) and is_nearly_data(cells))
+
+    sure = start = next(index for index in range(count) if is_data(row(index)))
+    while (
+        start
+        and len(above := row(start - 1)) == len(model)
+        and is_nearly_data(above)
+        and not is_header(above)
+    ):
+        start -= 1
+    is_headed = start and is_nearly_data(row(start - 1))
+    if start < sure and not is_headed and numeric[0] == 0 and row(start)[0] != row(start + 1)[0]:
+        start += number(row(start)[0], decimal) is None  # A word in the corner makes it a header of numbers.
+    return range(start, next(index for index in reversed(range(count)) if ends_data(row(index))) + 1)
 
 
 def header_rows(above: list[list[str]], model: list[str], decimal: str) -> list[list[str]]:
@@ -139,7 +159,8 @@ def parsed_body(rows: list[list[str]], lines: Sequence[int], model: list[str], d
 
 def samples(count: int) -> list[int]:
     """A few rows from which to learn a table's shape, spread so that some miss its header and footer."""
-    return sorted({*(count * part // 6 for part in range(1, 6)), *range(max(count - 2, 0), count)})
+    spread = {*(count * part // 6 for part in range(1, 6)), *range(max(count - 2, 0), count)}
+    return sorted(spread) if count else []
 
 
 def model_row(rows: list[list[str]], decimal: str) -> list[str] | None:

@@ -17,7 +17,7 @@ from jaxraman.io.tables.headings import axis_rank, names_intensity, plain, role
 from jaxraman.labels import as_labels, is_labelled
 
 _LARGE_BYTES = 2**28
-_ROLES = {"labels": ("label", "kind", "y"), "groups": ("group", "subject", "replicate"), "names": ("name",)}
+_ROLES = {"labels": ("label", "kind", "y"), "groups": ("subject", "group", "replicate"), "names": ("name",)}
 
 
 def array_blocks(arrays: Mapping[str, Any], options: Options) -> list[Block]:

@@ -34,8 +34,8 @@ class Block:
 
 
 def tell(message: str) -> None:
-    """Warn, pointing at the caller's line as nearly as one fixed depth allows."""
-    warnings.warn(message, JaxramanWarning, stacklevel=3)
+    """Let the user know of something that was done to their data."""
+    warnings.warn(message, JaxramanWarning, stacklevel=2)
 
 
 def check_size(count: float, limit: int, what: str) -> None:

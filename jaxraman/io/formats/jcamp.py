@@ -41,7 +41,9 @@ def parse(text: str) -> list[Block]:
             titles.append(settings.get("TITLE") or None)
             total += blocks[-1].intensity.size
             check_size(total, 16 * MAX_POINTS, "values")
-        settings = {} if key == "END" else settings | {key: value.strip()}
+        settings[key] = value.strip()
+        if key == "END":
+            settings.clear()
     if settings.keys() & {"XYDATA", "XYPOINTS"}:
         raise ReadError("its last block has no ##END, so it is cut short.")
     if not blocks:

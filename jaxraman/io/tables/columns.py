@@ -93,7 +93,8 @@ def _spectrum_columns(table: Table, axes: list[int], dataset: str | None) -> lis
     if not columns:
         raise ReadError("it has an axis but no column of intensities.")
     if dataset is not None:
-        chosen = [c for c in columns if is_called(dataset, table.heading(c), c + 1)]
+        rows = table.head or [[""] * table.width]
+        chosen = [c for c in columns if any(is_called(dataset, row[c], c + 1) for row in rows)]
         if not chosen:
             there = listed(table.heading(c).strip() or c + 1 for c in columns)
             raise ReadError(f"it has no column for {option('dataset', dataset)}; it has {there}.")
@@ -102,6 +103,12 @@ def _spectrum_columns(table: Table, axes: list[int], dataset: str | None) -> lis
         for pattern in _RESULTS:
             if results := [c for c in columns if re.fullmatch(pattern, plain(table.heading(c)))]:
                 return results
+        headings = [row[c].strip() for row in table.head for c in columns]
+        if len(columns) < 6 and {"dark", "reference"} <= set(map(plain, headings)):
+            there = listed(headings[: len(columns)])
+            raise ReadError(
+                f"its columns {there} are stages of one reading; choose with {option('dataset')}."
+            )
     return columns
 
 

@@ -83,7 +83,7 @@ def described(fields: list[Field], options: Options) -> dict[str, Any]:
     if options.group_column is None:
         shared = [field for field in with_role(free, "sample", "name") if field.repeats]
         shared = [field for field in shared if plain(field.heading) == "id" or field not in named]
-        group = next(iter(with_role(free, "group", "subject") + shared + with_role(free, "replicate")), None)
+        group = next(iter(with_role(free, "subject", "group") + shared + with_role(free, "replicate")), None)
 
     def texts(field: Field | None) -> NDArray[Any] | None:
         return field.texts if field is not None and field.distinct else None

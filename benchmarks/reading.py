@@ -44,14 +44,18 @@ def _wide_csv(path: Path, intensity: np.ndarray, digits: int) -> dict[str, Any]:
     with path.open("w") as file:
         file.write(f"label,{rows[0]}\n")
         file.writelines(f"class{index % 10},{rows[1 + index % len(intensity)]}\n" for index in range(SPECTRA))
-    turns = [(_seconds(lambda: jr.read(path)), _seconds(lambda: pd.read_csv(path))) for _ in range(3)]
-    ours, peer = np.min(turns, axis=0).tolist()
+    ways = (
+        lambda: jr.read(path),
+        lambda: pd.read_csv(path),
+        lambda: pd.read_csv(path).iloc[:, 1:].to_numpy(),
+    )
+    ours, peer, to_matrix = np.min([[_seconds(way) for way in ways] for _ in range(3)], axis=0).tolist()
     return {
         "work": f"Read a {SPECTRA:,} x {POINTS:,} CSV, {digits} digits a value",
         "peer": "pandas.read_csv",
         "ours_seconds": ours,
         "peer_seconds": peer,
-        "note": "simulated, with a label column, best of three",
+        "note": f"simulated, labelled, best of three; pandas takes {to_matrix:.2f} s to reach one array",
     }
 
 

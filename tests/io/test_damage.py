@@ -54,3 +54,16 @@ def test_cut_files_are_right_or_refused(save, sound, name):
     for size in np.linspace(0, len(sound[name]) - 1, 60, dtype=int):
         with suppress(ReadError):
             assert_array_equal(jr.read(save(sound[name][:size], name)).intensity, whole.intensity)
+
+
+@pytest.mark.parametrize(
+    "xml",
+    [
+        '<?xml version="1.0" encoding="UQF-8"?><LSX_Data/>',
+        "<LSX_Data><LSX_Matrix><LSX_Row>1 20L6.5</LSX_Row></LSX_Matrix></LSX_Data>",
+        "<LSX_Data><LSX_Ma",
+    ],
+)
+def test_damaged_labspec_xml(save, xml):
+    with pytest.raises(ReadError, match=r"a\.xml: it (is damaged|has text)"):
+        jr.read(save(xml, "a.xml"))

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import jaxraman as jr
 from jaxraman.errors import JaxramanWarning, ReadError
-from jaxraman.io.tables import bulk
+from jaxraman.io.tables import large as large_tables
 
 pytestmark = pytest.mark.filterwarnings("error")
 AXIS = np.linspace(950.5, 1080.25, 12).round(2)
@@ -48,6 +48,11 @@ def text_of(rows):
     return "".join(",".join(map(str, row)) + "\n" for row in rows)
 
 
+def take_files_for_large(monkeypatch):
+    for name, value in (("_LARGE_BYTES", 0), ("_OPENING_BYTES", 300), ("_FEWEST_COLUMNS", 5)):
+        monkeypatch.setattr(large_tables, name, value)
+
+
 def assert_whole(spectra):
     assert_array_equal(spectra.axis, AXIS)
     assert_allclose(spectra.intensity, Y, rtol=1e-14)
@@ -58,8 +63,7 @@ def assert_whole(spectra):
 @pytest.mark.parametrize("table", TABLES)
 def test_every_form_reads_as_the_clean_file(save, monkeypatch, table, form, large):
     if large:
-        monkeypatch.setattr(bulk, "_LARGE_CHARACTERS", 0)
-        monkeypatch.setattr(bulk, "_CHUNK_CHARACTERS", 400)
+        take_files_for_large(monkeypatch)
     spectra = jr.read(save(FORMS[form](text_of(TABLES[table]))))
     assert_whole(spectra)
     assert list(spectra.labels) == LABELS
@@ -70,7 +74,8 @@ def test_every_form_reads_as_the_clean_file(save, monkeypatch, table, form, larg
 @pytest.mark.parametrize("line", [1, 2, -1])
 @pytest.mark.parametrize("table", ["rows", "label last", "worded axis", "columns", "long"])
 def test_text_among_the_numbers_is_refused(save, monkeypatch, table, line, spoil, large):
-    monkeypatch.setattr(bulk, "_LARGE_CHARACTERS", 0 if large else 10**9)
+    if large:
+        take_files_for_large(monkeypatch)
     rows = [list(row) for row in TABLES[table]]
     rows[line][3] = spoil
     with pytest.raises(ReadError, match="in place of a number"):

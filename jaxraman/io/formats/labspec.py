@@ -46,4 +46,7 @@ def _child(element: ElementTree.Element, identifier: str) -> str:
 
 
 def _numbers(text: str) -> NDArray[Any]:
-    return np.array(text.split(), float)
+    try:
+        return np.array(text.split(), float)
+    except ValueError as error:
+        raise ReadError(f"it has text in place of a number ({error}).") from error

@@ -11,6 +11,7 @@ from jaxraman.io.formats import jcamp
 from jaxraman.io.options import Options
 from jaxraman.io.tables.cells import decoded
 from jaxraman.io.tables.delimited import delimited_table
+from jaxraman.io.tables.large import large_table
 from jaxraman.io.tables.layouts import table_blocks
 
 _UNIT_SETTINGS = (
@@ -26,10 +27,11 @@ _LASER = re.compile(
 
 
 def read(path: Path, options: Options) -> list[Block]:
-    text = decoded(path, options.encoding)
+    table = large_table(path, options)
+    text = "" if table else decoded(path, options.encoding)
     if re.search(r"(?im)^\s*##JCAMP", text[:2000]):
         return jcamp.parse(text)
-    table = delimited_table(text, options)
+    table = table or delimited_table(text, options)
     notes = table.notes
     if "#Acq. time" in notes and len(table.first) > 3 and not table.first[0].strip():
         options = replace(options, layout=options.layout or "rows")  # A Horiba map or series.

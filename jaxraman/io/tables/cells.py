@@ -26,8 +26,8 @@ def decoded(path: Path, encoding: str | None) -> str:
     from bs4.dammit import UnicodeDammit
 
     data = path.read_bytes()
-    if encoding:
-        return data.decode(encoding).removeprefix("\ufeff")
+    if encoding or not data:
+        return data.decode(encoding or "utf-8").removeprefix("\ufeff")
     return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
 
 

@@ -53,7 +53,13 @@ def delimited_table(text: str, options: Options) -> Table:
         chosen = [i for i, line in enumerate(body) if not i or not _is_aside(line, above[-2:], delimiter)]
         cells = [split(body[i], delimiter) for i in chosen]
         table = parsed_body(cells, [where[i] for i in chosen], model, decimal)
-    return replace(table, head=head, above=row(span.start - 1) if above else [], notes="\n".join(above))
+    return replace(
+        table,
+        head=head,
+        delimiter=delimiter,
+        above=row(span.start - 1) if above else [],
+        notes="\n".join(above),
+    )
 
 
 def _delimiter(lines: list[str]) -> str:

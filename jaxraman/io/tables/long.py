@@ -18,7 +18,7 @@ _MOST_COLUMNS = 32
 
 
 def _rarely_changes(values: NDArray[Any]) -> bool:
-    return 3 * np.count_nonzero(np.diff(np.nan_to_num(values))) < len(values)
+    return 3 * int(np.count_nonzero(np.diff(np.nan_to_num(values)))) < len(values)
 
 
 def looks_long(table: Table) -> bool:

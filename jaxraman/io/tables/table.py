@@ -34,6 +34,7 @@ class Table:
     first: list[str]
     lines: Sequence[int]
     decimal: str = "."
+    delimiter: str = ","
     above: Sequence[str] = ()
     notes: str = ""
 

@@ -49,7 +49,7 @@ def loaded_body(
 
 
 def filled_in(values: NDArray[np.float64], seen: dict[int, list[str]], first: Table) -> dict[int, list[int]]:
-    """Complete `values` from the columns kept as text and from the `first` row; return where the words are."""
+    """Complete `values` from the columns kept as text and the `first` row; return where the words are."""
     words = {column: [0] for column in first.words}
     for column, cells in seen.items():
         if any(cell.startswith(' "') for cell in set(cells)):

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from jaxraman.errors import InputError, listed
-from jaxraman.spectra import Spectra, check_covers, interpolate
+from jaxraman.spectra import Spectra, check_covers, has_axis, interpolate
 
 _BLOCK_VALUES = 2**22
 _FLOATS = (np.float64, np.float32, np.float16)
@@ -30,6 +30,13 @@ class SpectralEstimator(BaseEstimator):
     unit_: str | None
     n_features_in_: int
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "axis_")
+
+    def _check_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+
     def _fit_input(self, X: Any, min_spectra: int = 1) -> NDArray[Any]:
         """Remember the axis of `X`, and return its checked intensities without copying them."""
         intensity = self._validated(X, reset=True)
@@ -38,31 +45,33 @@ class SpectralEstimator(BaseEstimator):
                 f"{type(self).__name__} needs at least {min_spectra} spectra, "
                 f"but got n_samples={len(intensity)}."
             )
-        for block in _blocks(intensity):
+        for block in row_blocks(intensity):
             _check_finite(block, intensity, X)
-        self.axis_, self.unit_ = (X.axis, X.unit) if isinstance(X, Spectra) else (None, None)
+        self.axis_, self.unit_ = (X.axis, X.unit) if has_axis(X) else (None, None)
         return intensity
 
     def _input_blocks(self, X: Any) -> Iterator[NDArray[Any]]:
         """The checked intensities of `X` on the fitted axis, a few million values at a time."""
-        if not hasattr(self, "axis_"):
-            check_is_fitted(self, "axis_")
+        self._check_fitted()
         target = None
-        if isinstance(X, Spectra) and self.axis_ is not None and len(X):
+        if has_axis(X) and self.axis_ is not None and len(X):
             if X.unit != self.unit_:
                 raise InputError(f"The spectra's axis is in {X.unit}, but the model's is in {self.unit_}.")
             if not np.array_equal(X.axis, self.axis_):
                 check_covers(X.axis, self.axis_, X.unit)
                 target = self.axis_
-            intensity = X.intensity
+            intensity = X.intensity if isinstance(X, Spectra) else X
         else:
             intensity = self._validated(X, reset=False)
-        for block in _blocks(intensity):
+        for block in row_blocks(intensity):
             _check_finite(block, intensity, X)
             yield block if target is None else interpolate(block, X.axis, target)
 
     def _validated(self, X: Any, reset: bool) -> NDArray[Any]:
         X = X.intensity if isinstance(X, Spectra) else X
+        if has_axis(X):  # stays on disk, so only its first row is looked at here
+            self._validated(X[:1], reset)
+            return X
         # scikit-learn's checks take longer than embedding one spectrum, so the plain case goes round them.
         plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in _FLOATS
         if (
@@ -78,7 +87,8 @@ class SpectralEstimator(BaseEstimator):
             raise InputError(str(error)) from error
 
 
-def _blocks(intensity: NDArray[Any]) -> Iterator[NDArray[Any]]:
+def row_blocks(intensity: NDArray[Any]) -> Iterator[NDArray[Any]]:
+    """The rows of `intensity`, a few million values at a time."""
     rows = 1 << max(_BLOCK_VALUES // intensity.shape[1], 1).bit_length() - 1
     return (intensity[start : start + rows] for start in range(0, len(intensity), rows))
 
@@ -86,7 +96,7 @@ def _blocks(intensity: NDArray[Any]) -> Iterator[NDArray[Any]]:
 def _check_finite(block: NDArray[Any], intensity: NDArray[Any], X: Any) -> None:
     if np.isfinite(block).all():
         return
-    rows = np.flatnonzero(np.concatenate([~np.isfinite(part).all(1) for part in _blocks(intensity)]))
+    rows = np.flatnonzero(np.concatenate([~np.isfinite(part).all(1) for part in row_blocks(intensity)]))
     names = X.names if isinstance(X, Spectra) else None
     shown = rows if names is None else [f"{row} ({names[row]})" for row in rows]
     raise InputError(

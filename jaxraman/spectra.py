@@ -101,6 +101,11 @@ class Spectra:
         return self.replace(intensity=interpolate(self.intensity, self.axis, target), axis=target)
 
 
+def has_axis(X: Any) -> bool:
+    """Whether `X` is `Spectra`, or a source on disk that has an axis and gives rows, as `datasets.source`."""
+    return isinstance(getattr(X, "unit", None), str) and hasattr(X, "axis")
+
+
 def check_covers(axis: NDArray[Any], wanted: NDArray[Any], unit: str) -> None:
     """Refuse an `axis` that stops short of `wanted` by more than a point, as a recalibration may."""
     low, high = wanted.min(), wanted.max()

@@ -36,6 +36,10 @@ class Step(TransformerMixin, SpectralEstimator):
         """The processed spectra: `Spectra` for `Spectra`, and otherwise an array."""
         return self._apply(X, self._kernels)
 
+    def transform_block(self, block: NDArray[Any]) -> NDArray[Any]:
+        """`transform` without its checks, for rows that a model has already put on the fitted axis."""
+        return run(self._kernels(), block)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]

@@ -1,0 +1,161 @@
+"""Estimators that preprocess spectra and learn features before their own fit, and can share that work."""
+
+from collections.abc import Callable, Hashable
+from typing import Any, ClassVar, TypeVar
+
+import joblib
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import softmax
+from sklearn.base import ClassifierMixin, clone
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import column_or_1d
+
+from jaxraman.base import SpectralEstimator, row_blocks
+from jaxraman.errors import InputError
+from jaxraman.estimators import features
+from jaxraman.labels import as_labels, encode_labels
+from jaxraman.preprocessing.step import Step
+from jaxraman.spectra import Spectra, has_axis
+
+T = TypeVar("T")
+SAMPLE_ROWS = 4096
+
+
+class Shared:
+    """Work that several fits on the same spectra need only once."""
+
+    def __init__(self) -> None:
+        self._results: dict[Hashable, tuple[Any, Any]] = {}
+
+    def once(self, X: Any, key: Hashable, compute: Callable[[], T]) -> T:
+        if (id(X), key) not in self._results:
+            # Keeping X alive keeps its id from being used again.
+            self._results[id(X), key] = X, compute()
+        return self._results[id(X), key][1]
+
+
+def sample_rows(count: int, most: int = SAMPLE_ROWS) -> NDArray[np.intp]:
+    """All row numbers, or a fixed random choice of `most`, ascending."""
+    return (
+        np.sort(np.random.default_rng(0).choice(count, most, replace=False))
+        if count > most
+        else np.arange(count)
+    )
+
+
+def class_codes(X: Any, y: Any, count: int, signed: bool = False) -> tuple[NDArray[Any], NDArray[np.int32]]:
+    """The classes and each row's index into them, from `y` or else from the labels that `X` carries.
+
+    If `signed`, labels that are all -1 or +1 are two classes.
+    """
+    y = X.labels if y is None and has_axis(X) else y
+    if y is None:
+        raise InputError(
+            "There are no labels: a classifier requires y to be passed, but the target y is None; "
+            "label some spectra, or cluster them."
+        )
+    labels = as_labels(y)
+    try:
+        labels = labels if labels.ndim == 1 else column_or_1d(labels, warn=True)
+        classes, codes = encode_labels(labels)
+        if signed and labels.dtype.kind in "if" and set(labels) == {-1, 1}:
+            classes, codes = np.unique(labels), (labels > 0).astype(np.int32)
+        if classes.dtype.kind in "fc":
+            check_classification_targets(np.tile(classes, 3))
+    except ValueError as error:
+        raise InputError(str(error)) from error
+    if len(codes) != count:
+        raise InputError(f"There are {count} spectra but {len(codes)} labels.")
+    if not len(classes):
+        raise InputError(
+            "There are no labels: every spectrum is marked unlabelled; label some, or cluster them."
+        )
+    if len(classes) == 1:
+        raise InputError(
+            f"The labels name only one class, {classes.tolist()[0]!r}, and a classifier needs two "
+            "(the number -1 marks an unlabelled spectrum)."
+        )
+    return classes, codes
+
+
+class FeaturedEstimator(SpectralEstimator):
+    """An estimator with `preprocessing` and `features` settings.
+
+    Attributes:
+        preprocessing_: the fitted step or recipe, or None.
+        features_: the arrays of the learnt feature map.
+    """
+
+    preprocessing: Step | None
+    features: str
+    preprocessing_: Step | None
+    features_: features.Features
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "weights_")
+
+    def preprocess(self, block: NDArray[Any]) -> NDArray[np.float32]:
+        """Rows on the fitted axis, after this model's preprocessing."""
+        block = block if self.preprocessing_ is None else self.preprocessing_.transform_block(block)
+        return block.astype(np.float32, copy=False)
+
+    def _fit_features(self, X: Any, intensity: Any, shared: Shared) -> Hashable:
+        """Fit the preprocessing and feature map on a sample of the rows; the result identifies them."""
+        if not isinstance(self.preprocessing, Step | None):
+            raise InputError(f"preprocessing takes a jaxraman step or recipe, not {self.preprocessing!r}.")
+
+        def learn() -> tuple[Step | None, features.Features]:
+            sample = np.asarray(intensity[sample_rows(len(intensity))])
+            if self.preprocessing is None:
+                return None, features.learn(sample)
+            given = sample if self.axis_ is None else Spectra(sample, self.axis_, unit=str(self.unit_))
+            step = clone(self.preprocessing).fit(given)
+            return step, features.learn(step.transform_block(sample))
+
+        recipe = None if self.preprocessing is None else joblib.hash(clone(self.preprocessing))
+        self.preprocessing_, learnt = shared.once(X, recipe, learn)
+        self.features_ = shared.once(
+            X, (recipe, self.features), lambda: features.select(learnt, self.features)
+        )
+        return recipe, self.features
+
+    def _featurise(self, intensity: Any) -> NDArray[np.float32]:
+        return np.concatenate(
+            [features.apply(self.features_, self.preprocess(b)) for b in row_blocks(intensity)]
+        )
+
+    def _all_features(self, X: Any, intensity: Any, shared: Shared, front: Hashable) -> NDArray[np.float32]:
+        return shared.once(X, (front, "features"), lambda: self._featurise(intensity))
+
+    def _by_block(self, X: Any, function: Callable[[NDArray[np.float32]], Any]) -> NDArray[np.float32]:
+        return np.concatenate([function(self.preprocess(block)) for block in self._input_blocks(X)])
+
+
+class FeaturedClassifier(ClassifierMixin, FeaturedEstimator):
+    """A classifier on learnt features.
+
+    Attributes:
+        classes_: the sorted class names.
+    """
+
+    #: Whether labels that are all -1 or +1 are two classes, as they are where every spectrum has a label.
+    takes_signed_labels: ClassVar[bool] = False
+
+    def predict_proba(self, X: Any) -> NDArray[np.float32]:
+        """``(spectra, classes)`` probabilities, uncalibrated; `AutoClassifier` calibrates them."""
+        return softmax(self._by_block(X, self.block_logits), axis=1)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The likeliest class of each spectrum."""
+        codes = self._by_block(X, self.block_logits).argmax(axis=1)
+        return self.classes_[codes]
+
+    def block_logits(self, block: NDArray[np.float32]) -> NDArray[np.float32]:
+        """``(spectra, classes)`` logits of rows that are already checked and preprocessed."""
+        raise NotImplementedError
+
+    def _labels(self, X: Any, y: Any, count: int) -> NDArray[np.int32]:
+        self.classes_, codes = class_codes(X, y, count, self.takes_signed_labels)
+        self.n_outputs_ = len(self.classes_)
+        return codes

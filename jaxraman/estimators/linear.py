@@ -1,0 +1,53 @@
+"""Logistic regression on learnt features: the linear member of `AutoClassifier`."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxraman.estimators import features
+from jaxraman.estimators.featured import FeaturedClassifier, Shared, sample_rows
+from jaxraman.preprocessing.step import Step
+
+_MOST_ROWS = 50_000
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class LinearClassifier(FeaturedClassifier):
+    """Logistic regression with equal class weights. Unlabelled spectra help to learn its features.
+
+    Args:
+        C: the inverse of the penalty, for features of unit length.
+        features: "whitened", or "spectra" as given.
+        preprocessing: a step or recipe to apply first, saved with the model.
+    """
+
+    takes_signed_labels = True
+
+    C: float = 30.0
+    features: str = "whitened"
+    preprocessing: Step | None = None
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Train on the spectra `X`; `y` defaults to the labels that `Spectra` carry."""
+        return self.fit_shared(X, y, Shared())
+
+    def fit_shared(self, X: Any, y: Any, shared: Shared) -> Self:
+        """`fit`, using the work on `X` that other estimators have left in `shared`."""
+        from sklearn.linear_model import LogisticRegression
+
+        intensity = self._fit_input(X, min_spectra=2)
+        codes = self._labels(X, y, len(intensity))
+        x = self._all_features(X, intensity, shared, self._fit_features(X, intensity, shared))
+        members = [np.flatnonzero(codes == code) for code in range(self.n_outputs_)]
+        rows = np.concatenate([own[sample_rows(len(own), _MOST_ROWS // len(members))] for own in members])
+        scale = x.shape[1] ** -0.5
+        model = LogisticRegression(C=self.C, class_weight="balanced", max_iter=1000)
+        model.fit(x[rows] * scale, codes[rows])
+        coefficients = np.vstack([model.coef_.T * scale, model.intercept_]).astype(np.float32)
+        self.weights_ = coefficients if self.n_outputs_ > 2 else np.hstack([-coefficients, coefficients]) / 2
+        return self
+
+    def block_logits(self, block: NDArray[np.float32]) -> NDArray[np.float32]:
+        return features.apply(self.features_, block) @ self.weights_[:-1] + self.weights_[-1]

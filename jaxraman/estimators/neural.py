@@ -1,0 +1,261 @@
+"""What the estimators on the shared training loop have in common."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, Self
+from weakref import WeakKeyDictionary
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.utils import Tags, check_random_state
+
+from jaxraman.chunks import map_rows
+from jaxraman.errors import InputError, JaxramanError
+from jaxraman.estimators import features
+from jaxraman.estimators.featured import FeaturedClassifier, FeaturedEstimator, Shared
+from jaxraman.preprocessing.step import Step
+from jaxraman.training import Fit, Job, Method, TrainingSet, train
+from jaxraman.training.data import class_slots
+from jaxraman.training.devices import Devices, memory, resolve
+
+Labels = NDArray[np.int32] | None
+# Beside the estimator, not on it, so that models stay plain data for `clone`, `save` and joblib.
+_ON_DEVICE: WeakKeyDictionary["NeuralEstimator", Callable[[Any, str], Any]] = WeakKeyDictionary()
+
+
+@dataclasses.dataclass(repr=False, eq=False, kw_only=True)
+class NeuralEstimator(FeaturedEstimator):
+    """An estimator that trains a `Method`; constructor arguments named like its settings are handed on.
+
+    Each also takes `steps`, `batch_size`, `learning_rate`, `decay` and `weight_decay`, as `Method` has them.
+
+    Args:
+        preprocessing: a step or recipe to apply first, saved with the model.
+        precision: "float32", "bfloat16", or "auto": bfloat16 on accelerators where it costs no accuracy.
+        max_rows: the most spectra on the device at once; beyond that they stream, a part at a time.
+            By default, as many as its memory holds.
+        devices: a count, "all" or a list of JAX devices to shard each batch over; None for one.
+        random_state: the same integer gives the same model on the same machine.
+
+    Attributes:
+        settings_: every setting of the method, as it was trained.
+        weights_: the network's Flax variables.
+        history_: each weighted loss term, at each step.
+    """
+
+    method_type: ClassVar[type[Method]]
+
+    preprocessing: Step | None = None
+    precision: str = "auto"
+    max_rows: int | None = None
+    devices: Devices = None
+    random_state: Any = None
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Train on the spectra `X`. Where labels are used, `y` defaults to those that `Spectra` carry."""
+        (error,) = fit_stacked([self], [X], [y], self.devices)
+        if error is not None:
+            raise error
+        return self
+
+    def _labels(self, X: Any, y: Any, count: int) -> Labels:
+        """Set `n_outputs_`, and give each row's class index if the estimator takes labels."""
+        self.n_outputs_ = 0
+        return None
+
+    def _settings(self, rows: int) -> dict[str, Any]:
+        """The method's settings for a fit on this many rows."""
+        names = {field.name for field in dataclasses.fields(self._method_type())}  # type: ignore[arg-type]
+        return {name: value for name, value in self.get_params(deep=False).items() if name in names}
+
+    def _method_type(self) -> type[Method]:
+        return self.method_type
+
+    def _method(self) -> Method:
+        settings = {name: tuple(v) if isinstance(v, list) else v for name, v in self.settings_.items()}
+        return self._method_type()(**settings)
+
+    def _guide(self, labels: Labels, intensity: Any) -> Labels:
+        """The labels to train on, once the features are fitted."""
+        return labels
+
+    @classmethod
+    def _published(cls, **settings: Any) -> dict[str, Any]:
+        """The method's own defaults, which are its paper's, as constructor arguments; then `settings`."""
+        names = {field.name for field in dataclasses.fields(cls)}
+        return {name: value for name, value in vars(cls.method_type()).items() if name in names} | settings
+
+    def _job(self, X: Any, y: Any, shared: Shared) -> Job:
+        vars(self).pop("weights_", None)
+        _ON_DEVICE.pop(self, None)
+        intensity = self._fit_input(X, min_spectra=2)
+        labels = self._labels(X, y, len(intensity))
+        self.settings_ = self._settings(len(intensity) if labels is None else int((labels >= 0).sum()))
+        method = self._method()
+        method.check()
+        self.settings_ = dataclasses.asdict(method)  # type: ignore[call-overload]
+        front = self._fit_features(X, intensity, shared)
+        labels = self._guide(labels, intensity)
+        seed = int(check_random_state(self.random_state).randint(2**31))
+        parts = _parts(len(intensity), labels, self._most_rows(intensity))
+        if len(parts) == 1:
+            x = self._all_features(X, intensity, shared, front)
+            edges = shared.once(X, (front, jax.tree.structure(method)), lambda: method.edges(x))
+            return Job(method, method.training_set(x, labels, self.n_outputs_, edges), seed)
+
+        def load(part: int) -> TrainingSet:
+            rows = parts[part]
+            x = np.concatenate(
+                [self._featurise(intensity[some]) for some in np.array_split(rows, -(-len(rows) // 4096))]
+            )
+            return method.training_set(
+                x, None if labels is None else labels[rows], self.n_outputs_, method.edges(x)
+            )
+
+        return Job(method, load(0), seed, len(parts), load)
+
+    def _most_rows(self, intensity: Any) -> int:
+        if self.max_rows is None:
+            # Twice the features, for padding, and as much again for edges and labels.
+            return memory(resolve(None)[0]) // (16 * self._featurise(intensity[:1]).shape[1])
+        if not (isinstance(self.max_rows, int | np.integer) and self.max_rows >= 4):
+            raise InputError(f"max_rows must be None or a whole number, 4 or more, not {self.max_rows!r}.")
+        return self.max_rows
+
+    def _adopt(self, fit: Fit, X: Any) -> None:
+        self.weights_, self.history_ = fit.variables, fit.history
+
+    def _output(self, X: Any, name: str) -> NDArray[np.float32]:
+        """The network's "embedding" or "logits" for the spectra `X`."""
+        return self._by_block(X, lambda block: self._block_output(block, name))
+
+    def _block_output(self, block: NDArray[np.float32], name: str) -> NDArray[np.float32]:
+        if self not in _ON_DEVICE:
+            forward = _forward(self._method().network(class_slots(self.n_outputs_)))
+            _ON_DEVICE[self] = functools.partial(forward, *jax.device_put((self.features_, self.weights_)))
+        forward = _ON_DEVICE[self]
+        result = map_rows(lambda rows: forward(rows, name), block)
+        return result[:, : self.n_outputs_] if name == "logits" else result
+
+
+@functools.cache
+def _forward(network: nn.Module) -> Callable[..., Any]:
+    def forward(feature_map: features.Features, weights: Any, x: jax.Array, name: str) -> jax.Array:
+        # Accelerators otherwise round products, and a model would answer differently on each device.
+        with jax.default_matmul_precision("highest"):
+            return getattr(network.apply(weights, features.apply(feature_map, x, jnp)), name)
+
+    return jax.jit(forward, static_argnums=3)
+
+
+def _parts(count: int, labels: Labels, most: int) -> Sequence[NDArray[np.intp]]:
+    """Equally long random choices of rows that take turns on the device. Scarce labels are in every one."""
+    if count <= most:
+        return [np.arange(count)]
+    order = np.random.default_rng(0).permutation(count)
+    always = order[:0]
+    if labels is not None:
+        classes = [order[labels[order] == code] for code in range(labels.max() + 1)]
+        always = np.concatenate([rows[: max(most // (2 * len(classes)), 1)] for rows in classes])
+    rest = order[~np.isin(order, always)]
+    parts = -(-len(rest) // max(most - len(always), 1))
+    return [np.sort(np.append(always, rows)) for rows in np.resize(rest, (parts, -(-len(rest) // parts)))]
+
+
+class NeuralClassifierMixin(FeaturedClassifier, NeuralEstimator):
+    """A neural estimator that learns from labels."""
+
+    def block_logits(self, block: NDArray[np.float32]) -> NDArray[np.float32]:
+        return self._block_output(block, "logits")
+
+
+class NeuralClusterMixin(ClusterMixin, NeuralEstimator):
+    """A neural estimator that finds `n_clusters` clusters.
+
+    Attributes:
+        labels_: the cluster of each training spectrum.
+    """
+
+    n_clusters: int
+
+    def _labels(self, X: Any, y: Any, count: int) -> Labels:
+        if not (isinstance(self.n_clusters, int | np.integer) and 1 <= self.n_clusters <= count):
+            raise InputError(
+                f"n_clusters must be a whole number from 1 to the {count} spectra, not {self.n_clusters!r}."
+            )
+        self.n_outputs_ = int(self.n_clusters)
+        return None
+
+    def _adopt(self, fit: Fit, X: Any) -> None:
+        super()._adopt(fit, X)
+        self.labels_ = self.predict(X)
+
+    def predict(self, X: Any) -> NDArray[np.intp]:
+        """The cluster of each spectrum."""
+        return self._output(X, "logits").argmax(axis=1)
+
+
+class EmbeddingMixin(ClassNamePrefixFeaturesOutMixin, TransformerMixin, NeuralEstimator):
+    """A neural estimator whose `transform` gives its network's embedding."""
+
+    def transform(self, X: Any) -> NDArray[np.float32]:
+        """``(spectra, dimensions)`` coordinates."""
+        return self._output(X, "embedding")
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.weights_["params"]["embedding"]["bias"])
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+
+def fit_stacked(
+    estimators: Sequence[NeuralEstimator],
+    inputs: Sequence[Any],
+    targets: Sequence[Any],
+    devices: Devices = None,
+    stack: int | None = None,
+    shared: Shared | None = None,
+) -> list[JaxramanError | None]:
+    """Fit many estimators in place, stacked under one compilation wherever their shapes allow.
+
+    Each ends as it would alone, to rounding. Fits given the same object as input share its preprocessing,
+    features and graph.
+
+    Args:
+        estimators: of any neural kind; seeds and numeric settings may differ within a stack.
+        inputs: the spectra for each.
+        targets: the labels for each, or None.
+        devices: to spread the fits over.
+        stack: fits on each device at once; by default, as many as pay and fit in its memory.
+        shared: work already done on the same inputs.
+
+    Returns:
+        For each estimator None, or the error that stopped it; the others go on.
+    """
+    shared = shared or Shared()
+    errors: list[JaxramanError | None] = [None] * len(estimators)
+    jobs = {}
+    for index, (estimator, X, y) in enumerate(zip(estimators, inputs, targets, strict=True)):
+        try:
+            jobs[index] = estimator._job(X, y, shared)
+        except JaxramanError as error:
+            errors[index] = error
+    for precision in dict.fromkeys(estimators[index].precision for index in jobs):
+        chosen = [index for index in jobs if estimators[index].precision == precision]
+        for index, fit in zip(
+            chosen, train([jobs[i] for i in chosen], devices, precision, stack), strict=True
+        ):
+            if isinstance(fit, Fit):
+                estimators[index]._adopt(fit, inputs[index])
+            else:
+                errors[index] = fit
+    return errors

@@ -1,0 +1,1 @@
+"""A file a method: its frozen settings, its batches and its loss."""

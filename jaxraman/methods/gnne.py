@@ -1,0 +1,65 @@
+"""GNNE: a network that keeps the edges of a kNN graph short (doi 10.1007/s12145-022-00917-1)."""
+
+from typing import Any, ClassVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax import Array
+from numpy.typing import NDArray
+
+from jaxraman import augment, graph, losses
+from jaxraman.networks import GNNENetwork
+from jaxraman.training import Method, Step, Terms, TrainingSet, Tree, static
+
+_EDGES_A_ROW = 64
+
+
+class GNNEMethod(Method):
+    """See `jaxraman.GNNE` for the settings. Defaults: published."""
+
+    batch_size: int = static(1000)
+    n_components: int = static(2)
+    n_neighbors: int = static(15, least=2)
+    neighbor_search: str = static("auto", choices=("auto", "exact", "pynndescent"))
+    hidden: tuple[int, ...] = static((128, 64))
+    dropout: float = static(0.1)
+    negatives: int = static(5)
+    adamax: bool = static(True)
+    noisy: bool = static(False)
+    noise: float = 0.0
+    u: float = 1.9289
+    v: float = 0.7914
+    repulsion: float = 1.0
+    softening: float = 0.0
+    ramp: float = 0.0
+
+    # Eight bits of mantissa would put the embedding on a visible grid.
+    tolerates_bfloat16: ClassVar[bool] = False
+
+    def network(self, slots: int) -> GNNENetwork:
+        return GNNENetwork(self.n_components, self.hidden, self.dropout)
+
+    def edges(self, x: NDArray[Any]) -> NDArray[np.int32]:
+        weights = graph.fuzzy_weights(*graph.neighbours(x, self.n_neighbors, self.neighbor_search))
+        return graph.draw_edges(weights, _EDGES_A_ROW * len(x))
+
+    def sample(self, key: Array, data: TrainingSet) -> Array:
+        edges_key, noise_key = jax.random.split(key)
+        ends = jnp.concatenate(data.draw_edges(edges_key, self.batch_size))
+        return augment.add_noise(noise_key, ends, self.noise * data.spread) if self.noisy else ends
+
+    def loss(self, params: Tree, state: Tree, batch: Tree, step: Step) -> tuple[Terms, Tree]:
+        outputs, state = step.forward(params, state, batch)
+        heads, tails = jnp.split(outputs.embedding, 2)
+        # The edges come in random order, so the tails of the next few are random points.
+        following = (np.arange(1, self.negatives + 1)[:, None] + np.arange(len(tails))) % len(tails)
+        repulsion = self.repulsion * step.ramp(self.ramp)
+        cost = losses.edge_cross_entropy(
+            heads, tails, tails[following], self.u, self.v, repulsion, self.softening
+        )
+        return {"cross-entropy": cost}, state
+
+    def optimizer(self) -> optax.GradientTransformation:
+        return (optax.adamaxw if self.adamax else optax.adamw)(self.rate, weight_decay=self.weight_decay)

@@ -1,0 +1,64 @@
+"""RamanNet: triplet loss with cross-entropy, on every label."""
+
+import jax
+import optax
+from jax import Array
+
+from jaxraman import augment, losses
+from jaxraman.networks import RamanNetNetwork
+from jaxraman.training import Method, Step, Terms, TrainingSet, Tree, static
+
+
+class RamanNetMethod(Method):
+    """See `jaxraman.RamanNet` for the settings. Defaults: published."""
+
+    batch_size: int = static(256)
+    window_step: int = static(25)
+    window_units: int = static(25)
+    keep_tail: bool = static(False)
+    hidden: tuple[int, int] = static((512, 256))
+    dropout: tuple[float, float, float] = static((0.5, 0.4, 0.25))
+    slope: float = static(0.3)
+    momentum: float = static(0.99)
+    augmentations: tuple[str, ...] = static((), choices=augment.NAMES)
+    plateau_steps: int = static(0, least=0)
+    noise: float = 0.0
+    difference: float = 0.0
+    balanced: bool = False
+    triplet_weight: float = 0.5
+    margin: float = 1.0
+
+    def network(self, slots: int) -> RamanNetNetwork:
+        return RamanNetNetwork(
+            slots,
+            self.window_step,
+            self.window_units,
+            self.keep_tail,
+            self.hidden,
+            self.dropout,
+            self.slope,
+            self.momentum,
+        )
+
+    def sample(self, key: Array, data: TrainingSet) -> tuple[Array, Array]:
+        rows_key, view_key = jax.random.split(key)
+        x, labels = data.draw_labelled(rows_key, self.batch_size, self.balanced)
+        sigma = self.noise * data.spread
+        return augment.strong_view(view_key, x, x, self.augmentations, sigma, self.difference), labels
+
+    def loss(self, params: Tree, state: Tree, batch: Tree, step: Step) -> tuple[Terms, Tree]:
+        x, labels = batch
+        outputs, state = step.forward(params, state, x)
+        triplet = losses.semi_hard_triplet(losses.unit_length(outputs.embedding), labels, self.margin)
+        return {
+            "triplet": self.triplet_weight * triplet,
+            "cross-entropy": (1 - self.triplet_weight) * losses.cross_entropy(outputs.logits, labels),
+        }, state
+
+    def optimizer(self) -> optax.GradientTransformation:
+        if not self.plateau_steps:
+            return super().optimizer()
+        plateau = optax.contrib.reduce_on_plateau(
+            factor=0.9, patience=10, accumulation_size=self.plateau_steps
+        )
+        return optax.chain(super().optimizer(), plateau)

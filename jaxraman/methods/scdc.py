@@ -1,0 +1,88 @@
+"""SCDC: self-calibrated dual contrasting (arXiv 2412.20060), with or without labels."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxraman import graph, losses
+from jaxraman.methods.views import TwoViews
+from jaxraman.training import Step, Terms, TrainingSet, Tree, static
+
+# The standard error of a class's log size as `estimate_abundance` finds it from a few labels.
+_ABUNDANCE_ERROR = 0.3
+
+
+class SCDCMethod(TwoViews):
+    """Eq. 12 and 13. See `jaxraman.SCDC` for the settings. Defaults: published."""
+
+    temperature: float = 0.2
+    category_temperature: float = 0.2
+    threshold: float = 0.2
+    supervised_weight: float = 1.0
+    embedding_weight: float = 1.0
+    category_weight: float = 1.0
+    entropy_weight: float = 1.0
+    pseudo_weight: float = 1.0
+    calibrate_embedding: bool = True
+    ramp: float = 0.0
+    equal_classes: bool = static(True)
+
+    def training_set(
+        self, x: NDArray[Any], labels: NDArray[Any] | None, n_classes: int, edges: NDArray[np.int32] | None
+    ) -> TrainingSet:
+        data = super().training_set(x, labels, n_classes, edges)
+        if self.equal_classes or labels is None or edges is None:
+            return data
+        abundance = np.ones(data.slots, np.float32)
+        abundance[:n_classes] = estimate_abundance(x, labels, n_classes, edges)
+        return data.replace(abundance=abundance)
+
+    def loss(self, params: Tree, state: Tree, batch: Tree, step: Step) -> tuple[Terms, Tree]:
+        x, labels = batch
+        outputs, state = step.forward(params, state, x)
+        strong_z, weak_z, _ = self.split(outputs.embedding)
+        strong_logits, weak_logits, labelled_logits = self.split(outputs.logits)
+        # Labelled batches are balanced; the unlabelled ones come in the classes' own proportions.
+        sizes = step.data.abundance
+        strong_logits, weak_logits = strong_logits + jnp.log(sizes), weak_logits + jnp.log(sizes)
+        strong, weak = jax.nn.softmax(strong_logits), jax.nn.softmax(weak_logits)
+        guesses = losses.pseudo_labels(jax.lax.stop_gradient(weak), self.threshold)
+        positives = jnp.where(self.calibrate_embedding, guesses, -1)
+        embedding = losses.embedding_contrast(weak_z, strong_z, self.temperature, positives)
+        category = losses.category_contrast(weak, strong, self.category_temperature, step.data.used)
+        entropy = losses.class_entropy(weak, sizes) + losses.class_entropy(strong, sizes)
+        ramp = step.ramp(self.ramp)
+        return {
+            "supervised": self.supervised_weight * losses.cross_entropy(labelled_logits, labels),
+            "embedding": ramp * self.embedding_weight * embedding,
+            "category": ramp * self.category_weight * category,
+            "entropy": -ramp * self.entropy_weight * entropy,
+            "pseudo": ramp * self.pseudo_weight * losses.cross_entropy(strong_logits, guesses),
+        }, state
+
+
+def estimate_abundance(
+    x: NDArray[Any], labels: NDArray[Any], n_classes: int, edges: NDArray[Any]
+) -> NDArray[np.float64]:
+    """The classes' relative sizes among all rows, shrunk towards equal by the estimate's own error.
+
+    Labels are seldom drawn in proportion, so this counts a ridge classifier's graph-smoothed guesses.
+    """
+    known = labels >= 0
+    weights = 1 / np.bincount(labels[known])[labels[known]]
+    centred = x - np.average(x[known], axis=0, weights=weights)
+    weighted = centred[known].T * weights
+    scatter = weighted @ centred[known]
+    ridge = 0.3 * np.trace(scatter) / min(centred[known].shape) + 1e-9
+    slopes = np.linalg.solve(
+        scatter + ridge * np.eye(len(scatter)), weighted @ np.eye(n_classes)[labels[known]]
+    )
+    links = graph.adjacency(edges, len(x))
+    guesses = (links @ (links @ (centred @ slopes) / links.sum(axis=1)[:, None])).argmax(axis=1)
+    sizes = np.log(np.bincount(np.where(known, labels, guesses), minlength=n_classes) + 2)
+    sizes -= sizes.mean()
+    error = _ABUNDANCE_ERROR * (1 - known.mean())
+    return np.exp(sizes * max(1 - error**2 / max(sizes.var(), 1e-9), 0))

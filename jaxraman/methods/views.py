@@ -1,0 +1,58 @@
+"""SCDC's network and two-view batches, which the methods that it is compared with share."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from numpy.typing import NDArray
+
+from jaxraman import augment, graph
+from jaxraman.networks import SCDCNetwork
+from jaxraman.networks.scdc import ENCODERS
+from jaxraman.training import Method, TrainingSet, static
+
+# Any near spectrum makes a view, so large sets are searched in random blocks, in linear time.
+_SEARCH_BLOCK = 8192
+
+
+class TwoViews(Method):
+    """A method that learns from a weak and a strong view. See `jaxraman.SCDC` for the settings."""
+
+    encoder: str = static("conv", choices=ENCODERS)
+    width: int = static(256)
+    head_width: int = static(256, least=0)
+    augmentations: tuple[str, ...] = static(augment.PUBLISHED, choices=augment.NAMES)
+    n_neighbors: int = static(5)
+    labelled_batch: int = static(32, least=0)
+    noise: float = 0.1
+    strong_noise: float = 0.1
+    difference: float = 0.2
+    balanced: bool = False
+
+    def network(self, slots: int) -> SCDCNetwork:
+        return SCDCNetwork(slots, self.encoder, self.width, self.head_width)
+
+    def edges(self, x: NDArray[Any]) -> NDArray[np.int32]:
+        if "neighbour" not in self.augmentations:
+            return graph.edge_list(np.arange(len(x))[:, None])
+        blocks = np.array_split(np.random.default_rng(0).permutation(len(x)), -(-len(x) // _SEARCH_BLOCK))
+        edges = [rows[graph.edge_list(graph.neighbours(x[rows], self.n_neighbors)[0])] for rows in blocks]
+        return np.concatenate(edges).astype(np.int32)
+
+    def sample(self, key: Array, data: TrainingSet) -> tuple[Array, Array]:
+        """Strong views, weak views of the same spectra and labelled spectra in one array; and the labels."""
+        keys = jax.random.split(key, 4)
+        x, neighbours = data.draw_edges(keys[0], self.batch_size)
+        labelled, labels = data.draw_labelled(keys[1], self.labelled_batch, self.balanced)
+        both = jnp.concatenate([x, labelled])
+        weak = augment.weak_view(keys[2], both, self.augmentations, self.noise * data.spread)
+        strong = augment.strong_view(
+            keys[3], x, neighbours, self.augmentations, self.strong_noise * data.spread, self.difference
+        )
+        return jnp.concatenate([strong, weak]), labels
+
+    def split(self, rows: Array) -> list[Array]:
+        """The strong, weak and labelled parts of a batch, or of the outputs for one."""
+        return jnp.split(rows, [self.batch_size, 2 * self.batch_size])

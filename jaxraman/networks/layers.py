@@ -1,0 +1,119 @@
+"""Layers shared by the networks, which give the same result on one device or several."""
+
+from typing import NamedTuple
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+_SELU_FLOOR = -1.7580993408473766
+# Uniform, because a truncated normal takes several times as long to compile.
+_INITIAL = nn.initializers.lecun_uniform()
+
+
+class Mode(NamedTuple):
+    """Whether a network is training, and the name of the device axis that its batch is split over."""
+
+    training: bool = False
+    axis: str | None = None
+
+
+class Outputs(NamedTuple):
+    """What every network returns: ``(batch, features)`` and, if it classifies, ``(batch, classes)``."""
+
+    embedding: Array
+    logits: Array | None = None
+
+
+PREDICTING = Mode()
+
+
+def dense(features: int, name: str, bias: bool = True) -> nn.Dense:
+    """A dense layer. Saved models find their weights by `name`."""
+    return nn.Dense(features, use_bias=bias, kernel_init=_INITIAL, name=name)
+
+
+def classifier(n_classes: int, name: str) -> nn.Dense:
+    """A last layer that starts at zero: few labels never wash random initial weights out."""
+    return nn.Dense(n_classes, kernel_init=nn.initializers.zeros, name=name)
+
+
+def batch_norm(mode: Mode, name: str, momentum: float = 0.9) -> nn.BatchNorm:
+    """Batch normalisation over the whole batch, across devices."""
+    return nn.BatchNorm(not mode.training, momentum=momentum, axis_name=mode.axis, name=name)
+
+
+def _kept(key: Array, x: Array, rate: ArrayLike, mode: Mode) -> Array:
+    if mode.axis is None:
+        return jax.random.uniform(key, x.shape) >= rate
+    # Each device takes its part of one global mask, which Flax's dropout cannot do.
+    masks = jax.random.uniform(key, (jax.lax.axis_size(mode.axis), *x.shape)) >= rate
+    return masks[jax.lax.axis_index(mode.axis)]
+
+
+def dropout(module: nn.Module, x: Array, rate: float, mode: Mode) -> Array:
+    """Dropout, drawing on the "dropout" key of the calling `module`."""
+    if not (mode.training and rate):
+        return x
+    return jnp.where(_kept(module.make_rng("dropout"), x, rate, mode), x / (1 - rate), 0)
+
+
+def alpha_dropout(module: nn.Module, x: Array, rate: float, mode: Mode) -> Array:
+    """Dropout that keeps the mean and variance of SELU activations (Klambauer et al. 2017)."""
+    if not (mode.training and rate):
+        return x
+    dropped = jnp.where(_kept(module.make_rng("dropout"), x, rate, mode), x, _SELU_FLOOR)
+    return (dropped - rate * _SELU_FLOOR) * ((1 - rate) * (1 + rate * _SELU_FLOOR**2)) ** -0.5
+
+
+class Convolution(nn.Module):
+    """A zero-padded convolution of ``(batch, points, channels)``, as shifted slices and one product.
+
+    `lax.conv` is about 50 times slower inside a scan on CPU, and slower under `vmap` on GPU.
+    """
+
+    features: int
+    kernel: int
+    stride: int = 1
+    bias: bool = False
+
+    @nn.compact
+    def __call__(self, x: Array) -> Array:
+        padded = jnp.pad(x, ((0, 0), (self.kernel // 2, (self.kernel - 1) // 2), (0, 0)))
+        taps = [padded[:, tap : tap + x.shape[1] : self.stride] for tap in range(self.kernel)]
+        return dense(self.features, "taps", self.bias)(jnp.concatenate(taps, axis=-1))
+
+
+def max_pool(x: Array, size: int) -> Array:
+    """The maximum of each `size` points of ``(batch, points, channels)``; a shorter tail counts too."""
+    padded = jnp.pad(x, ((0, 0), (0, -x.shape[1] % size), (0, 0)), constant_values=-jnp.inf)
+    return padded.reshape(len(x), -1, size, x.shape[2]).max(axis=2)
+
+
+class Windows(nn.Module):
+    """A dense layer of its own for each window of ``(batch, points)``; windows overlap by half.
+
+    Attributes:
+        features: units a window; the result is ``(batch, windows * features)``.
+        step: half a window's length.
+        keep_tail: pad the spectrum so that its last points fall in a window. RamanNet's authors drop them.
+    """
+
+    features: int
+    step: int = 25
+    keep_tail: bool = True
+
+    @nn.compact
+    def __call__(self, x: Array) -> Array:
+        points = x.shape[1]
+        halves = max(-(-points // self.step) - (not self.keep_tail), 2)
+        x = jnp.pad(x, ((0, 0), (0, max(halves * self.step - points, 0))))[:, : halves * self.step]
+        x = x.reshape(len(x), halves, self.step)
+        windows = jnp.concatenate([x[:, :-1], x[:, 1:]], axis=2)
+        initial = nn.initializers.lecun_uniform(batch_axis=0)
+        kernels = self.param("kernel", initial, (halves - 1, 2 * self.step, self.features))
+        biases = self.param("bias", nn.initializers.zeros, (halves - 1, self.features))
+        each = jax.vmap(lambda window, kernel, bias: window @ kernel + bias, in_axes=(1, 0, 0), out_axes=1)
+        return each(windows, kernels, biases).reshape(len(x), -1)

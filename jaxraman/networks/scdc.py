@@ -1,0 +1,89 @@
+"""SCDC's network: an encoder with an embedding head and a category head."""
+
+import chex
+import flax.linen as nn
+import jax.numpy as jnp
+from jax import Array
+
+from jaxraman.networks.layers import (
+    PREDICTING,
+    Convolution,
+    Mode,
+    Outputs,
+    Windows,
+    batch_norm,
+    classifier,
+    dense,
+    max_pool,
+)
+
+
+class DenseEncoder(nn.Module):
+    """One dense layer beside its own input, so that the heads can be linear in whitened components."""
+
+    width: int
+
+    @nn.compact
+    def __call__(self, x: Array, mode: Mode = PREDICTING) -> Array:
+        return jnp.concatenate([nn.relu(dense(self.width, "dense")(x)), x], axis=1)
+
+
+class WindowEncoder(nn.Module):
+    """RamanNet's windows, then one dense layer."""
+
+    width: int
+
+    @nn.compact
+    def __call__(self, x: Array, mode: Mode = PREDICTING) -> Array:
+        x = nn.relu(batch_norm(mode, "norm")(Windows(16, name="windows")(x)))
+        return nn.relu(dense(self.width, "dense")(x))
+
+
+class ConvEncoder(nn.Module):
+    """The paper's three blocks of convolution, batch norm, ReLU and max-pool; the sizes are our choice."""
+
+    width: int
+
+    @nn.compact
+    def __call__(self, x: Array, mode: Mode = PREDICTING) -> Array:
+        x = x[..., None]
+        for block, fraction in enumerate((8, 4, 2)):
+            x = Convolution(max(self.width // fraction, 1), kernel=7, name=f"conv{block}")(x)
+            # ReLU commutes with the maximum, and has a quarter of the work after it.
+            x = nn.relu(max_pool(batch_norm(mode, f"norm{block}")(x), 4))
+        return x.reshape(len(x), -1)
+
+
+ENCODERS = {"dense": DenseEncoder, "windows": WindowEncoder, "conv": ConvEncoder}
+
+
+class SCDCNetwork(nn.Module):
+    """Maps ``(batch, features)`` to an embedding and class logits.
+
+    Attributes:
+        n_classes: outputs of the category head.
+        encoder: a key of `ENCODERS`.
+        width: of the encoder; the embedding is a quarter as wide.
+        head_width: the hidden units of each head, or 0 for linear heads.
+    """
+
+    n_classes: int
+    encoder: str = "conv"
+    width: int = 256
+    head_width: int = 256
+
+    @nn.compact
+    def __call__(self, x: Array, mode: Mode = PREDICTING) -> Outputs:
+        chex.assert_rank(x, 2)
+        features = ENCODERS[self.encoder](self.width, name="encoder")(x, mode)
+
+        def hidden(head: str) -> Array:
+            return (
+                nn.relu(dense(self.head_width, f"{head}_hidden")(features)) if self.head_width else features
+            )
+
+        # Without labels nothing would move equal logits apart, so only the linear head starts at zero.
+        category = (dense if self.head_width else classifier)(self.n_classes, "category")
+        return Outputs(
+            dense(max(self.width // 4, 2), "embedding")(hidden("embedding")), category(hidden("category"))
+        )

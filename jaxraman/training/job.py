@@ -1,0 +1,66 @@
+"""One fit to be run, and its result."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxraman.training.data import TrainingSet
+from jaxraman.training.method import Method, Tree
+from jaxraman.training.step import Program, gradients, start
+
+_PASSES = 3
+
+
+@dataclass(frozen=True)
+class Job:
+    """A method, its data and a seed.
+
+    Attributes:
+        data: the training set or, when it is streamed, its first part.
+        parts: how many parts take turns on the device.
+        load_part: makes the part of a given number, in the same shapes as `data`.
+    """
+
+    method: Method
+    data: TrainingSet
+    seed: int
+    parts: int = 1
+    load_part: Callable[[int], TrainingSet] | None = None
+
+    def inputs(self, step: int = 0) -> Tree:
+        """The method, data and seed that the compiled functions take at `step`."""
+        part = self.part_at(step)
+        data = self.load_part(part) if part and self.load_part else self.data
+        # As one type, so that 1 and 1.0 share a compilation.
+        return jax.tree.map(np.float32, self.method), data, np.uint32(self.seed)
+
+    def part_at(self, step: int) -> int:
+        """Which part is on the device at `step`."""
+        return int(step * self.parts * _PASSES // self.method.steps) % self.parts
+
+    def shape(self) -> Hashable:
+        """Equal for the jobs that can share a compilation and a stack."""
+        shapes = tuple(np.shape(leaf) for leaf in jax.tree.leaves(self.data))
+        return jax.tree.structure(self.method), shapes
+
+    def footprint(self) -> int:
+        """Generously, the bytes that this fit needs on a device: its data, and every value of one step."""
+        program = Program(1, "float32")
+        inputs = self.inputs()
+        carry = jax.eval_shape(partial(start, program), *inputs)
+        traced = jax.make_jaxpr(partial(gradients, program))(*inputs, carry).jaxpr
+        values = [*traced.invars, *(value for equation in traced.eqns for value in equation.outvars)]
+        return 4 * sum(getattr(value.aval, "size", 0) for value in values)
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A trained network's Flax variables, and each loss term at each step."""
+
+    variables: Tree
+    history: dict[str, NDArray[Any]]

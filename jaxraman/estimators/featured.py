@@ -105,19 +105,17 @@ class FeaturedEstimator(SpectralEstimator):
         if not isinstance(self.preprocessing, Step | None):
             raise InputError(f"preprocessing takes a jaxraman step or recipe, not {self.preprocessing!r}.")
 
-        def learn() -> tuple[Step | None, features.Features]:
+        def learn() -> tuple[Step | None, features.FeatureLearner]:
             sample = np.asarray(intensity[sample_rows(len(intensity))])
             if self.preprocessing is None:
-                return None, features.learn(sample)
+                return None, features.FeatureLearner(sample)
             given = sample if self.axis_ is None else Spectra(sample, self.axis_, unit=str(self.unit_))
             step = clone(self.preprocessing).fit(given)
-            return step, features.learn(step.transform_block(sample))
+            return step, features.FeatureLearner(step.transform_block(sample))
 
         recipe = None if self.preprocessing is None else joblib.hash(clone(self.preprocessing))
-        self.preprocessing_, learnt = shared.once(X, recipe, learn)
-        self.features_ = shared.once(
-            X, (recipe, self.features), lambda: features.select(learnt, self.features)
-        )
+        self.preprocessing_, learner = shared.once(X, recipe, learn)
+        self.features_ = shared.once(X, (recipe, self.features), lambda: learner.learn(self.features))
         return recipe, self.features
 
     def _featurise(self, intensity: Any) -> NDArray[np.float32]:

@@ -38,7 +38,7 @@ def make_folds(
         count: fewer folds are made where the labelled units are fewer.
         seed: decides which units meet in a fold.
     """
-    copies = np.unique(duplicate_ids(intensity), return_inverse=True)[1]
+    copies = duplicate_ids(intensity)
     units = copies if groups is None else _units(groups, copies)
     known = codes >= 0
     holdings = np.unique(np.stack([codes[known], units[known]], axis=1), axis=0)

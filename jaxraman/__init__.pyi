@@ -16,6 +16,8 @@ from .estimators import GNNE as GNNE
 from .estimators import SCDC as SCDC
 from .estimators import AutoClassifier as AutoClassifier
 from .estimators import LinearClassifier as LinearClassifier
+from .estimators import NeuralClassifier as NeuralClassifier
+from .estimators import NeuralClusterer as NeuralClusterer
 from .estimators import RamanNet as RamanNet
 from .estimators import SCDCClustering as SCDCClustering
 from .estimators import fit_stacked as fit_stacked

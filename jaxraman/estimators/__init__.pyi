@@ -1,4 +1,6 @@
 from .auto import AutoClassifier as AutoClassifier
+from .generic import NeuralClassifier as NeuralClassifier
+from .generic import NeuralClusterer as NeuralClusterer
 from .gnne import GNNE as GNNE
 from .linear import LinearClassifier as LinearClassifier
 from .neural import NeuralEstimator as NeuralEstimator

@@ -46,6 +46,15 @@ def _mixture(n_clusters: int = 8, **settings: Any) -> Any:
     return _seeded("sklearn.mixture:GaussianMixture", **settings)
 
 
+def _kernel_pca(**settings: Any) -> Any:
+    from sklearn.decomposition import KernelPCA
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    # The kernel's default width suits points of unit variance.
+    return make_pipeline(StandardScaler(), KernelPCA(**{"kernel": "rbf"} | settings))
+
+
 def _tsne(n_components: int = 2, **settings: Any) -> Any:
     # Barnes-Hut stops at three dimensions.
     settings = {"method": "barnes_hut" if n_components < 4 else "exact"} | settings
@@ -99,7 +108,7 @@ _CLASSICAL = {
         "cluster", partial(_seeded, "sklearn.cluster:SpectralClustering", affinity="nearest_neighbors")
     ),
     "pca": Entry("embed", partial(_seeded, "sklearn.decomposition:PCA")),
-    "kernel-pca": Entry("embed", partial(_seeded, "sklearn.decomposition:KernelPCA", kernel="cosine")),
+    "kernel-pca": Entry("embed", _kernel_pca),
     "mds": Entry("embed", partial(_seeded, "sklearn.manifold:MDS", n_init=1, init="classical_mds")),
     "isomap": Entry("embed", partial(_unseeded, "sklearn.manifold:Isomap", n_neighbors=15)),
     "tsne": Entry("embed", _tsne),

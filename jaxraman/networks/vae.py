@@ -1,0 +1,45 @@
+"""SCDC's encoder as a variational autoencoder."""
+
+from typing import NamedTuple
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxraman.networks.layers import PREDICTING, Mode, dense
+from jaxraman.networks.scdc import ENCODERS
+
+
+class Reconstructed(NamedTuple):
+    """The posterior's mean and log variance, and the spectrum decoded from a draw of it."""
+
+    embedding: Array
+    log_variance: Array
+    reconstruction: Array
+
+
+class VAENetwork(nn.Module):
+    """Encodes to `latent` Gaussian dimensions, and decodes through one hidden layer of `width` units."""
+
+    encoder: str = "conv"
+    width: int = 256
+    head_width: int = 256
+    latent: int = 16
+
+    @nn.compact
+    def __call__(self, x: Array, mode: Mode = PREDICTING) -> Reconstructed:
+        hidden = ENCODERS[self.encoder](self.width, name="encoder")(x, mode)
+        if self.head_width:
+            hidden = nn.relu(dense(self.head_width, "hidden")(hidden))
+        mean = code = dense(self.latent, "embedding")(hidden)
+        # Bounded, so that an early overshoot cannot overflow the exponential.
+        log_variance = 10 * jnp.tanh(dense(self.latent, "log_variance")(hidden) / 10)
+        if mode.training:
+            # Each device takes its part of one global draw.
+            axis = mode.axis
+            devices, own = (jax.lax.axis_size(axis), jax.lax.axis_index(axis)) if axis else (1, 0)
+            noise = jax.random.normal(self.make_rng("dropout"), (devices, *mean.shape))[own]
+            code = mean + jnp.exp(log_variance / 2) * noise.astype(mean.dtype)
+        decoded = dense(x.shape[1], "reconstruction")(nn.relu(dense(self.width, "decoder")(code)))
+        return Reconstructed(mean, log_variance, decoded)

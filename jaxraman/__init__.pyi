@@ -21,8 +21,12 @@ from .estimators import NeuralClusterer as NeuralClusterer
 from .estimators import RamanNet as RamanNet
 from .estimators import SCDCClustering as SCDCClustering
 from .estimators import fit_stacked as fit_stacked
+from .estimators import identify as identify
 from .estimators import load as load
 from .estimators import save as save
+from .estimators import suggest as suggest
+from .evaluation import validate as validate
+from .evaluation import compare as compare
 from .io import read as read
 from .io import write as write
 from .spectra import Spectra as Spectra

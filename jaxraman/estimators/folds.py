@@ -39,7 +39,7 @@ def make_folds(
         seed: decides which units meet in a fold.
     """
     copies = duplicate_ids(intensity)
-    units = copies if groups is None else _units(groups, copies)
+    units = copies if groups is None else group_units(groups, copies)[0]
     known = codes >= 0
     holdings = np.unique(np.stack([codes[known], units[known]], axis=1), axis=0)
     spread = np.bincount(holdings[:, 0])
@@ -67,9 +67,10 @@ def make_folds(
     return Folds(splits if testable.sum() >= 2 else [], units, testable)
 
 
-def _units(groups: NDArray[Any], copies: Rows) -> Rows:
+def group_units(groups: NDArray[Any], otherwise: Rows) -> tuple[Rows, NDArray[np.bool_]]:
+    """A number for each row's group, and whether it has one; rows with none are told apart by `otherwise`."""
     import pandas as pd
 
     units, names = pd.factorize(groups)
     unknown = (units < 0) | np.isin(units, np.flatnonzero([str(name).strip() == "" for name in names]))
-    return np.where(unknown, len(names) + copies, units)
+    return np.where(unknown, len(names) + otherwise, units), ~unknown

@@ -1,0 +1,237 @@
+"""Raw spectra in, a calibrated blend of models out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import softmax
+from sklearn.base import ClassifierMixin, clone
+from sklearn.utils import check_random_state
+
+from jaxraman.base import SpectralEstimator
+from jaxraman.errors import InputError
+from jaxraman.estimators import calibration, features, novelty
+from jaxraman.estimators.candidates import Candidate, build, candidates, fit_all, recipes
+from jaxraman.estimators.featured import FeaturedClassifier, class_codes, sample_rows
+from jaxraman.estimators.folds import Folds, make_folds
+from jaxraman.preprocessing.step import Step
+from jaxraman.spectra import Spectra, has_axis
+from jaxraman.training.devices import Devices
+
+_INNER_FOLDS = 3
+_LABELS_A_CLASS_TO_CHOOSE = 10
+_MOST_LABELLED = 4096
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class AutoClassifier(ClassifierMixin, SpectralEstimator):
+    """Takes raw spectra with few or all labels, and blends preprocessing and models by inner validation.
+
+    Probabilities are calibrated on the same validation, for classes that are equally likely beforehand.
+    With fewer than 10 labels in the typical class it does not choose: it blends SCDC after baseline
+    removal and after a first derivative. `jaxraman.identify` adds unknown spectra and class sets.
+
+    Args:
+        models: any of "scdc", "ramannet" and "linear".
+        preprocessing: "auto" to choose; or a recipe's name, a step, or None.
+        steps: training steps of each network, in place of its default.
+        devices: a count, "all" or a list of JAX devices to spread the fits over; None for one.
+        random_state: the same integer gives the same model on the same machine.
+
+    Attributes:
+        classes_: the sorted class names.
+        summary_: a sentence that says what was chosen, and how.
+        members_: the fitted models of the blend.
+        choices_: for each member, its model, recipe and share.
+    """
+
+    models: Sequence[str] = ("scdc", "ramannet", "linear")
+    preprocessing: Any = "auto"
+    steps: int | None = None
+    devices: Devices = None
+    random_state: Any = None
+
+    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+        """Train on the spectra `X`. `y` and `groups` default to those that `Spectra` carry."""
+        vars(self).pop("members_", None)
+        intensity = self._fit_input(X, min_spectra=2)
+        self.classes_, codes = class_codes(X, y, len(intensity))
+        groups = X.groups if groups is None and has_axis(X) else groups
+        if groups is not None and np.shape(groups) != codes.shape:
+            raise InputError(f"There are {len(codes)} spectra, but groups has shape {np.shape(groups)}.")
+        seed = int(check_random_state(self.random_state).randint(2**30))
+
+        rows = _validation_rows(codes)
+        sample, known = np.asarray(intensity[rows]), codes[rows]
+        folds = make_folds(
+            sample, known, None if groups is None else np.asarray(groups)[rows], _INNER_FOLDS, seed
+        )
+        by_group = groups is not None and bool(folds.splits)
+        if groups is not None and not by_group:
+            folds = make_folds(sample, known, None, _INNER_FOLDS, seed)
+        can_choose = (
+            bool(folds.splits) and np.median(np.bincount(known[known >= 0])) >= _LABELS_A_CLASS_TO_CHOOSE
+        )
+        steps = recipes(self.preprocessing, self.n_features_in_)
+        offered = candidates(self.models, list(steps), can_choose)
+        prepared = {name: self._prepared(steps[name], sample) for name in {each.recipe for each in offered}}
+
+        trials = self._trials(offered, prepared, known, folds, seed)
+        share, factors = self._blend(offered, trials, prepared, known, folds, can_choose)
+        kept = np.flatnonzero(share)
+        self.choices_ = [(offered[i].model, offered[i].recipe, float(share[i])) for i in kept]
+        self.factors_ = factors[kept].astype(np.float32)
+        self.summary_ = _summary(self.choices_, can_choose, folds, by_group)
+
+        members = [build(offered[i], steps[offered[i].recipe], seed + int(i), self.steps) for i in kept]
+        fit_all([(member, X if has_axis(X) else intensity, codes) for member in members], self.devices)
+        self._learn_the_usual(members, [[trial[i] for i in kept] for trial in trials], prepared, known, folds)
+        self.members_ = members
+        return self
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """``(spectra, classes)`` calibrated probabilities."""
+        blocks = self._input_blocks(X)
+        return np.concatenate([self._probabilities(self.members_, self._views(block)) for block in blocks])
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The likeliest class of each spectrum, however unusual it is."""
+        codes = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[codes]
+
+    def assess(self, X: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """`predict_proba`, and each spectrum's novelty: 0 is typical, and above 1 is unlike the training."""
+        probabilities, scores = [], []
+        for block in self._input_blocks(X):
+            views = self._views(block)
+            probabilities.append(self._probabilities(self.members_, views))
+            found = novelty.signs(self.detector_, views[self.choices_[0][1]], probabilities[-1])
+            score = novelty.score(self.limits_, found)
+            scores.append(np.where((block == block[:, :1]).all(axis=1), np.maximum(score, 2), score))
+        return np.concatenate(probabilities), np.concatenate(scores)
+
+    def whitened(self, X: Any) -> NDArray[np.float32]:
+        """The features in which this model measures how alike two spectra are."""
+        views = map(self.members_[0].preprocess, self._input_blocks(X))
+        return np.concatenate([features.apply(self.detector_["features"], view) for view in views])
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "members_")
+
+    def _prepared(self, step: Step, sample: NDArray[Any]) -> NDArray[np.float32]:
+        given = sample if self.axis_ is None else Spectra(sample, self.axis_, unit=str(self.unit_))
+        return clone(step).fit(given).transform_block(sample).astype(np.float32)
+
+    def _views(self, block: NDArray[Any]) -> dict[str, NDArray[np.float32]]:
+        """The block after each recipe in the blend."""
+        users = {choice[1]: member for choice, member in zip(self.choices_, self.members_, strict=True)}
+        return {name: member.preprocess(block) for name, member in users.items()}
+
+    def _probabilities(
+        self, members: Sequence[FeaturedClassifier], views: dict[str, Any]
+    ) -> NDArray[np.float64]:
+        parts = zip(members, self.choices_, self.factors_, strict=True)
+        logits = sum(factor * member.block_logits(views[choice[1]]) for member, choice, factor in parts)
+        return softmax(np.asarray(logits, float), axis=1)
+
+    def _trials(
+        self, offered: list[Candidate], prepared: dict[str, Any], codes: NDArray[Any], folds: Folds, seed: int
+    ) -> list[list[FeaturedClassifier]]:
+        """For each fold, every candidate fitted on its training rows."""
+        trials, fits = [], []
+        for train, _ in folds.splits:
+            inputs = {name: x[train] for name, x in prepared.items()}
+            trials.append([build(each, None, seed + i, self.steps) for i, each in enumerate(offered)])
+            fits += [
+                (m, inputs[each.recipe], codes[train]) for m, each in zip(trials[-1], offered, strict=True)
+            ]
+        fit_all(fits, self.devices)
+        return trials
+
+    def _blend(
+        self,
+        offered: list[Candidate],
+        trials: list[list[FeaturedClassifier]],
+        prepared: dict[str, Any],
+        codes: NDArray[Any],
+        folds: Folds,
+        can_choose: bool,
+    ) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Each candidate's share, and the factor on its logits that also calibrates the blend."""
+        preference = np.array([each.preference for each in offered])
+        share = preference / preference.sum()
+        if not trials:
+            return share, share
+        tests = [test for _, test in folds.splits]
+        rows = np.concatenate(tests)
+        logits = np.concatenate(
+            [
+                [
+                    model.block_logits(prepared[each.recipe][test])
+                    for model, each in zip(trial, offered, strict=True)
+                ]
+                for trial, test in zip(trials, tests, strict=True)
+            ],
+            axis=1,
+        )
+        factors = share
+        if can_choose:
+            scales, losses = np.array([calibration.temperature(own, codes[rows]) for own in logits]).T
+            share = calibration.shares(losses, preference, len(np.unique(folds.units[rows])))
+            factors = share * scales / (share @ scales)
+        return share, factors * calibration.temperature(np.tensordot(factors, logits, 1), codes[rows])[0]
+
+    def _learn_the_usual(
+        self,
+        members: list[FeaturedClassifier],
+        trials: list[list[FeaturedClassifier]],
+        prepared: dict[str, Any],
+        codes: NDArray[Any],
+        folds: Folds,
+    ) -> None:
+        """Fit the novelty detector, and set its limits and the conformal scores from held-out spectra."""
+        x = prepared[self.choices_[0][1]]
+
+        def probabilities(models: list[FeaturedClassifier], rows: NDArray[Any]) -> NDArray[np.float64]:
+            return self._probabilities(models, {name: view[rows] for name, view in prepared.items()})
+
+        def detector(models: list[FeaturedClassifier], rows: NDArray[Any]) -> novelty.Detector:
+            guessed = np.where(codes[rows] >= 0, codes[rows], probabilities(models, rows).argmax(axis=1))
+            feature_map = {name: models[0].features_[name] for name in ("mean", "whitening")}
+            return novelty.learn(x[rows], feature_map, guessed)
+
+        everything = np.arange(len(x))
+        self.detector_ = detector(members, everything)
+        signs, own = [], [np.zeros(0)]
+        for trial, (train, test) in zip(trials, folds.splits, strict=True):
+            found = probabilities(trial, test)
+            signs.append(novelty.signs(detector(trial, train), x[test], found))
+            own.append(found[np.arange(len(test)), codes[test]])
+        self.conformal_scores_ = np.concatenate(own)
+        usual = signs or [novelty.signs(self.detector_, x, probabilities(members, everything))]
+        self.limits_ = novelty.limits(np.concatenate(usual), held_out=bool(signs))
+
+
+def _validation_rows(codes: NDArray[Any]) -> NDArray[np.intp]:
+    """The rows on which to choose: all of a usual set, and of a large one some thousands from each kind."""
+    kinds = [np.flatnonzero(codes == code) for code in range(-1, codes.max() + 1)]
+    a_class = (
+        len(codes) if (codes >= 0).sum() <= _MOST_LABELLED else max(_MOST_LABELLED // len(kinds[1:]), 50)
+    )
+    chosen = [
+        rows[sample_rows(len(rows), a_class if kind else _MOST_LABELLED)] for kind, rows in enumerate(kinds)
+    ]
+    return np.sort(np.concatenate(chosen))
+
+
+def _summary(choices: Sequence[tuple[str, str, float]], chose: bool, folds: Folds, by_group: bool) -> str:
+    ranked = sorted(choices, key=lambda choice: -choice[2])
+    blend = ", ".join(f"{share:.0%} {model} after {name}" for model, name, share in ranked)
+    split = f"{len(folds.splits)} inner folds by {'group' if by_group else 'spectrum'}"
+    if chose:
+        return f"Chosen and calibrated in {split}: {blend}."
+    return f"Too few labels to choose, so a fixed blend: {blend}; " + (
+        f"calibrated in {split}." if folds.splits else "not calibrated."
+    )

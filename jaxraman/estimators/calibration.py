@@ -1,0 +1,40 @@
+"""Turning out-of-fold logits into blend weights, calibrated probabilities and conformal sets."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import log_softmax, softmax
+
+_SCALES = np.geomspace(0.01, 10, 61)
+
+
+def temperature(logits: NDArray[Any], codes: NDArray[Any]) -> tuple[float, float]:
+    """The factor on ``(spectra, classes)`` logits with the least class-balanced log loss, and that loss.
+
+    As in Platt's scaling the targets stop short of 1, so that a few right answers cannot claim certainty.
+    """
+    count, classes = logits.shape
+    targets = (np.eye(classes)[codes] * count + 1 / classes) / (count + 1)
+    weights = 1 / np.bincount(codes)[codes]
+    losses = [
+        -np.average((targets * log_softmax(scale * logits, axis=1)).sum(axis=1), weights=weights)
+        for scale in _SCALES
+    ]
+    return float(_SCALES[np.argmin(losses)]), float(min(losses))
+
+
+def shares(losses: NDArray[Any], preference: NDArray[Any], units: int) -> NDArray[np.float64]:
+    """Each candidate's share of a blend. The more independent `units` were tested, the more losses decide.
+
+    Picking the one best candidate would mostly pick validation's noise. Small shares are dropped.
+    """
+    found = softmax(np.log(preference) - 2 * units**0.5 * losses)
+    found[found < 0.25 * found.max()] = 0
+    return found / found.sum()
+
+
+def conformal_floor(true_probabilities: NDArray[Any], coverage: float) -> float:
+    """The probability from which a class joins a set, given those that held-out spectra gave their own."""
+    misses = int(np.floor((len(true_probabilities) + 1) * (1 - coverage) + 1e-9))
+    return float(np.sort(true_probabilities)[misses - 1]) if misses else 0.0

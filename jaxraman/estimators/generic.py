@@ -22,7 +22,7 @@ from jaxraman.training.data import class_slots
 
 
 def _setting_names(method_type: type[Method]) -> list[str]:
-    return [field.name for field in dataclasses.fields(method_type)]  # type: ignore[arg-type]
+    return [field.name for field in dataclasses.fields(method_type)]
 
 
 @dataclass(repr=False, eq=False, kw_only=True)

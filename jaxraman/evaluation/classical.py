@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.cross_decomposition import PLSRegression
+from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import recall_score
 from sklearn.model_selection import ParameterGrid
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -23,6 +25,8 @@ from jaxraman.estimators.featured import class_codes
 from jaxraman.estimators.folds import make_folds
 
 _INNER_FOLDS = 3
+# LDA's cost grows with the cube of the points, so it is given principal components.
+_LDA_COMPONENTS = 128
 
 
 class _PLSDA(PLSRegression):
@@ -130,7 +134,10 @@ class TunedClassifier(ClassifierMixin, BaseEstimator):
         limits = {"n_neighbors": len(x), "n_components": min(len(x) - 1, x.shape[1])}
         settings = {name: min(v, limits[name]) if name in limits else v for name, v in settings.items()}
         seed = {"random_state": self.random_state} if "random_state" in model.get_params() else {}
+        model.set_params(**seed | settings)
+        if self.family == "lda":
+            model = make_pipeline(PCA(min(limits["n_components"], _LDA_COMPONENTS), random_state=0), model)
         with warnings.catch_warnings():
             # Both are true of few labels, and neither is a fault.
             warnings.filterwarnings("ignore", "Only one sample available|The number of unique classes")
-            return model.set_params(**seed | settings).fit(x, codes)
+            return model.fit(x, codes)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from jaxraman.estimators import calibration, features, novelty
 from jaxraman.estimators.candidates import Candidate, build, candidates, fit_all, recipes
 from jaxraman.estimators.featured import FeaturedClassifier, class_codes, sample_rows
 from jaxraman.estimators.folds import Folds, make_folds
+from jaxraman.estimators.sharing import side_by_side
 from jaxraman.preprocessing.step import Step
 from jaxraman.spectra import Spectra, has_axis
 from jaxraman.training.devices import Devices
@@ -203,11 +205,12 @@ class AutoClassifier(ClassifierMixin, SpectralEstimator):
             return novelty.learn(x[rows], feature_map, guessed)
 
         everything = np.arange(len(x))
-        self.detector_ = detector(members, everything)
+        seen = [(members, everything), *zip(trials, (train for train, _ in folds.splits), strict=True)]
+        self.detector_, *detectors = side_by_side([partial(detector, *pair) for pair in seen])
         signs, own = [], [np.zeros(0)]
-        for trial, (train, test) in zip(trials, folds.splits, strict=True):
+        for trial, own_detector, (_, test) in zip(trials, detectors, folds.splits, strict=True):
             found = probabilities(trial, test)
-            signs.append(novelty.signs(detector(trial, train), x[test], found))
+            signs.append(novelty.signs(own_detector, x[test], found))
             own.append(found[np.arange(len(test)), codes[test]])
         self.conformal_scores_ = np.concatenate(own)
         usual = signs or [novelty.signs(self.detector_, x, probabilities(members, everything))]

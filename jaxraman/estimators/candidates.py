@@ -1,16 +1,18 @@
 """The preprocessing and models among which `AutoClassifier` chooses."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from sklearn.base import clone
 
 from jaxraman.errors import InputError
-from jaxraman.estimators.featured import FeaturedClassifier, Shared
+from jaxraman.estimators.featured import FeaturedClassifier
 from jaxraman.estimators.linear import LinearClassifier
 from jaxraman.estimators.neural import NeuralEstimator, fit_stacked
 from jaxraman.estimators.ramannet import RamanNet
 from jaxraman.estimators.scdc import SCDC
+from jaxraman.estimators.sharing import Shared, side_by_side
 from jaxraman.preprocessing import SNV, Despike, Recipe, SavitzkyGolay, recipe
 from jaxraman.preprocessing.step import Step
 from jaxraman.training.devices import Devices
@@ -70,9 +72,13 @@ def build(candidate: Candidate, step: Step | None, seed: int, steps: int | None)
 def fit_all(fits: Sequence[tuple[FeaturedClassifier, Any, Any]], devices: Devices) -> None:
     """Fit each (model, spectra, labels), the networks stacked and the features learnt once."""
     shared = Shared()
-    for model, X, y in fits:
-        if isinstance(model, LinearClassifier):
-            model.fit_shared(X, y, shared)
+    side_by_side(
+        [
+            partial(model.fit_shared, X, y, shared)
+            for model, X, y in fits
+            if isinstance(model, LinearClassifier)
+        ]
+    )
     networks: list[Any] = [fit for fit in fits if isinstance(fit[0], NeuralEstimator)]
     models, inputs, targets = ([fit[part] for fit in networks] for part in range(3))
     for error in fit_stacked(models, inputs, targets, devices, shared=shared):

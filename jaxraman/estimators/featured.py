@@ -1,7 +1,7 @@
 """Estimators that preprocess spectra and learn features before their own fit, and can share that work."""
 
 from collections.abc import Callable, Hashable
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import joblib
 import numpy as np
@@ -14,25 +14,12 @@ from sklearn.utils.validation import column_or_1d
 from jaxraman.base import SpectralEstimator, row_blocks
 from jaxraman.errors import InputError
 from jaxraman.estimators import features
+from jaxraman.estimators.sharing import Shared
 from jaxraman.labels import as_labels, encode_labels
 from jaxraman.preprocessing.step import Step
 from jaxraman.spectra import Spectra, has_axis
 
-T = TypeVar("T")
 SAMPLE_ROWS = 4096
-
-
-class Shared:
-    """Work that several fits on the same spectra need only once."""
-
-    def __init__(self) -> None:
-        self._results: dict[Hashable, tuple[Any, Any]] = {}
-
-    def once(self, X: Any, key: Hashable, compute: Callable[[], T]) -> T:
-        if (id(X), key) not in self._results:
-            # Keeping X alive keeps its id from being used again.
-            self._results[id(X), key] = X, compute()
-        return self._results[id(X), key][1]
 
 
 def sample_rows(count: int, most: int = SAMPLE_ROWS) -> NDArray[np.intp]:

@@ -1,6 +1,5 @@
 """What a network sees of a spectrum. Whitened features have one width, so all data share a compilation."""
 
-from functools import cached_property
 from types import ModuleType
 from typing import Any
 
@@ -45,10 +44,14 @@ class FeatureLearner:
         centred = sample - self.mean
         self.spread = np.sqrt(np.mean(centred**2)) or 1.0
         self.centred = (centred / self.spread).astype(np.float32)
+        self._whitening: NDArray[np.float64] | None = None
 
-    @cached_property
+    @property
     def whitening(self) -> NDArray[np.float64]:
-        return _widened(neighbour_whitening(self.centred, WIDTH - 1), WIDTH - 1) / self.spread
+        # Not a cached_property, whose one lock in Python 3.11 would make learners take turns.
+        if self._whitening is None:
+            self._whitening = _widened(neighbour_whitening(self.centred, WIDTH - 1), WIDTH - 1) / self.spread
+        return self._whitening
 
     def learn(self, kind: str) -> Features:
         """The arrays that `apply` needs for one of `KINDS`."""

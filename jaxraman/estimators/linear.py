@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxraman.estimators import features
-from jaxraman.estimators.featured import FeaturedClassifier, Shared, sample_rows
+from jaxraman.estimators.featured import FeaturedClassifier, sample_rows
+from jaxraman.estimators.sharing import Shared, side_by_side
 from jaxraman.preprocessing.step import Step
 
 _MOST_ROWS = 50_000
@@ -31,7 +32,7 @@ class LinearClassifier(FeaturedClassifier):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Train on the spectra `X`; `y` defaults to the labels that `Spectra` carry."""
-        return self.fit_shared(X, y, Shared())
+        return side_by_side([lambda: self.fit_shared(X, y, Shared())])[0]
 
     def fit_shared(self, X: Any, y: Any, shared: Shared) -> Self:
         """`fit`, using the work on `X` that other estimators have left in `shared`."""

@@ -17,7 +17,8 @@ from sklearn.utils import Tags, check_random_state
 from jaxraman.chunks import map_rows
 from jaxraman.errors import InputError, JaxramanError
 from jaxraman.estimators import features
-from jaxraman.estimators.featured import FeaturedClassifier, FeaturedEstimator, Shared
+from jaxraman.estimators.featured import FeaturedClassifier, FeaturedEstimator
+from jaxraman.estimators.sharing import Shared, side_by_side
 from jaxraman.preprocessing.step import Step
 from jaxraman.training import Fit, Job, Method, TrainingSet, train
 from jaxraman.training.data import class_slots
@@ -242,13 +243,18 @@ def fit_stacked(
         For each estimator None, or the error that stopped it; the others go on.
     """
     shared = shared or Shared()
-    errors: list[JaxramanError | None] = [None] * len(estimators)
-    jobs = {}
-    for index, (estimator, X, y) in enumerate(zip(estimators, inputs, targets, strict=True)):
+
+    def prepare(estimator: NeuralEstimator, X: Any, y: Any) -> Job | JaxramanError:
         try:
-            jobs[index] = estimator._job(X, y, shared)
+            return estimator._job(X, y, shared)
         except JaxramanError as error:
-            errors[index] = error
+            return error
+
+    prepared = side_by_side(
+        [functools.partial(prepare, *fit) for fit in zip(estimators, inputs, targets, strict=True)]
+    )
+    jobs = {index: job for index, job in enumerate(prepared) if isinstance(job, Job)}
+    errors = [None if isinstance(job, Job) else job for job in prepared]
     for precision in dict.fromkeys(estimators[index].precision for index in jobs):
         chosen = [index for index in jobs if estimators[index].precision == precision]
         for index, fit in zip(

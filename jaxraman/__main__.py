@@ -1,0 +1,6 @@
+"""``python -m jaxraman``."""
+
+from jaxraman.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -7,13 +7,16 @@ from typing import Any
 
 import jax
 import numpy as np
+from joblib import cpu_count
 
 from jaxraman.errors import InputError
 from jaxraman.training.method import Tree
 
 Devices = int | str | Sequence[Any] | None
 AXIS = "devices"
-_HOST_MEMORY = 4 * 2**30
+HOST_MEMORY = 4 * 2**30
+_CPU_STACK = 4
+_LARGEST_STACK = 256
 
 
 def resolve(devices: Devices) -> tuple[Any, ...]:
@@ -36,7 +39,31 @@ def resolve(devices: Devices) -> tuple[Any, ...]:
 def memory(device: Any) -> int:
     """The bytes that fits may plan to use on `device`: half an accelerator's, or a fixed share of a host."""
     limit = (device.memory_stats() or {}).get("bytes_limit")
-    return limit // 2 if limit else _HOST_MEMORY
+    return limit // 2 if limit else HOST_MEMORY
+
+
+def own(devices: Sequence[Any]) -> tuple[Any, ...]:
+    """Those of `devices` that belong to this process or, if none does, its first."""
+    return tuple(device for device in devices if device.process_index == jax.process_index()) or resolve(None)
+
+
+def worthwhile_stack(fits: int, devices: Sequence[Any], most: int = _LARGEST_STACK) -> int:
+    """How many of `fits` alike fits it pays to stack on each device, up to `most`."""
+    each = -(-fits // len(devices))
+    if devices[0].platform == "cpu":
+        # Larger stacks fall out of the cache, and a few fits would not repay another compilation.
+        return even_share(_CPU_STACK, most) if each >= 4 * _CPU_STACK else 1
+    return even_share(each, min(most, _LARGEST_STACK))
+
+
+def even_share(count: int, most: int) -> int:
+    """The size of the fewest equal parts, none above `most`, that hold `count` things."""
+    return -(-count // -(-count // max(most, 1)))
+
+
+def side_by_side(devices: Sequence[Any]) -> int:
+    """How many stacks run at once. XLA cannot keep several cores busy with one small step, so on CPU many."""
+    return cpu_count() if len(devices) == 1 and devices[0].platform == "cpu" else 1
 
 
 @dataclass(frozen=True)
@@ -58,9 +85,14 @@ class Layout:
         return AXIS if self.sharded else None
 
     @property
+    def spans_processes(self) -> bool:
+        return len({device.process_index for device in self.devices}) > 1
+
+    @property
     def _leading(self) -> tuple[int, ...]:
-        local = sum(device.process_index == jax.process_index() for device in self.devices)
-        return (local,) * (len(self.devices) > 1) + (self.per_device,) * (self.per_device > 1)
+        return (len(own(self.devices)),) * (len(self.devices) > 1) + (self.per_device,) * (
+            self.per_device > 1
+        )
 
     def compile(self, function: Callable[..., Any], donate: tuple[int, ...] = ()) -> Callable[..., Any]:
         """`function(static, *trees)` for one fit, mapped over this layout's stack and devices."""

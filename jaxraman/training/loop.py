@@ -7,21 +7,29 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import jax
 import numpy as np
-from joblib import cpu_count
 
 from jaxraman.errors import InputError, TrainingError
 from jaxraman.training import checkpoints
-from jaxraman.training.devices import Devices, Layout, memory, resolve
+from jaxraman.training.devices import (
+    Devices,
+    Layout,
+    even_share,
+    memory,
+    own,
+    resolve,
+    side_by_side,
+    worthwhile_stack,
+)
+from jaxraman.training.distributed import exchange
 from jaxraman.training.job import Fit, Job
 from jaxraman.training.step import Program, advance, start
 
-_CPU_STACK = 4
-_LARGEST_STACK = 256
+_FOOTPRINTS: dict[Hashable, int] = {}
 
 
 def train(
@@ -31,9 +39,9 @@ def train(
 
     Args:
         jobs: those of equal `Job.shape` share one compilation.
-        devices: a single job has its batch sharded over them; several jobs are spread over them.
+        devices: a single job has its batch sharded over them; several, or any with `stack`, are spread.
         precision: "float32", "bfloat16", or "auto": bfloat16 on accelerators, for methods that tolerate it.
-        stack: fits that `vmap` stacks on each device; by default, as many as pay and fit in its memory.
+        stack: fits that `vmap` stacks on each device, as its memory allows; by default, as many as pay.
     """
     if precision not in ("auto", "float32", "bfloat16"):
         raise InputError(f"precision must be 'auto', 'float32' or 'bfloat16', not {precision!r}.")
@@ -44,24 +52,22 @@ def train(
     stacks = []
     for indices in alike.values():
         group = [jobs[index] for index in indices]
-        if len(jobs) == 1 and len(chosen) > 1:
+        if len(jobs) == 1 and len(chosen) > 1 and stack is None:
             layout = Layout(chosen, sharded=True)
         else:
-            local = tuple(device for device in chosen if device.process_index == jax.process_index())
-            local = local[: len(group)] or resolve(None)
-            layout = Layout(local, stack or _stack_size(group, local))
+            # A given stack fixes the layout, so that a sweep's last few fits need no new compilation.
+            local = own(chosen) if stack else own(chosen)[: len(group)]
+            layout = Layout(local, _stack_size(group, local, stack))
         runner = _Runner(layout, _program(group, layout, precision), checkpoints.ACTIVE.get())
         size = 1 if layout.sharded else layout.per_device * len(layout.devices)
         stacks += [(first, runner, indices[first : first + size]) for first in range(0, len(indices), size)]
     # Different programs start first, so that they compile side by side.
     stacks.sort(key=lambda entry: entry[0])
 
-    # XLA cannot keep several cores busy with one small step, so on CPU whole stacks run side by side.
-    threads = cpu_count() if len(chosen) == 1 and chosen[0].platform == "cpu" else 1
     results: dict[int, Fit | TrainingError] = {}
     with (
         _progress(sum(job.method.steps for job in jobs)) as report,
-        _workers(min(threads, len(stacks))) as each,
+        _workers(min(side_by_side(chosen), len(stacks))) as each,
     ):
         stop = threading.Event()
 
@@ -85,16 +91,13 @@ def _program(group: Sequence[Job], layout: Layout, precision: str) -> Program:
     return Program(min(method.steps_a_call, most_steps), precision, layout.axis)
 
 
-def _stack_size(group: Sequence[Job], devices: Sequence[Any]) -> int:
-    wanted = -(-len(group) // len(devices))
-    if devices[0].platform == "cpu":
-        # Larger stacks fall out of the cache, and a few fits would not repay another compilation.
-        wanted = _CPU_STACK if wanted >= 4 * _CPU_STACK else 1
+def _stack_size(group: Sequence[Job], devices: Sequence[Any], stack: int | None) -> int:
+    wanted = stack or worthwhile_stack(len(group), devices)
     if wanted == 1:
         return 1
-    room = min(max(memory(devices[0]) // group[0].footprint(), 1), _LARGEST_STACK)
-    rounds = -(-wanted // room)
-    return -(-wanted // rounds)
+    if (shape := group[0].shape()) not in _FOOTPRINTS:
+        _FOOTPRINTS[shape] = group[0].footprint()
+    return even_share(wanted, memory(devices[0]) // _FOOTPRINTS[shape])
 
 
 @dataclass
@@ -123,18 +126,19 @@ class _Runner:
         self, jobs: list[Job], report: Callable[[int], None], stop: threading.Event
     ) -> list[Fit | TrainingError]:
         layout, length = self.layout, self.program.length
+        if layout.spans_processes:  # without an integer `random_state`, each has drawn its own seed
+            jobs = [replace(job, seed=exchange(job.seed)[0]) for job in jobs]
         inputs, parts = layout.place([job.inputs() for job in jobs]), [0] * len(jobs)
         with self._compiling:
             carry = layout.compile(start)(self.program, *inputs)
         histories: list[dict[str, Any]] = [{} for _ in jobs]
         path = self.checkpoints and self.checkpoints.path(jobs, (self.program, layout.per_device))
-        if (
-            self.checkpoints
-            and path
-            and (found := self.checkpoints.load(path, layout.fetch(carry, len(jobs))))
-        ):
+        found = self.checkpoints and path and self.checkpoints.load(path, layout.fetch(carry, len(jobs)))
+        first = len(next(iter(found[1][0].values()))) if found else 0
+        if layout.spans_processes and len(set(exchange(first))) > 1:
+            first = 0  # the processes hold different checkpoints
+        if found and first:
             carry, histories = layout.place(found[0]), found[1]
-        first = len(next(iter(histories[0].values()), ()))
         last, saved = int(max(job.method.steps for job in jobs)), time.monotonic()
         report(sum(min(first, job.method.steps) for job in jobs))
 

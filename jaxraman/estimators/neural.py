@@ -210,7 +210,7 @@ class EmbeddingMixin(ClassNamePrefixFeaturesOutMixin, TransformerMixin, NeuralEs
 
     @property
     def _n_features_out(self) -> int:
-        return len(self.weights_["params"]["embedding"]["bias"])
+        return self.weights_["params"]["embedding"]["kernel"].shape[1]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

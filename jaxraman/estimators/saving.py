@@ -103,6 +103,10 @@ def _encode(value: Any, arrays: Arrays) -> Any:
         # safetensors writes an array's memory as it lies, so a transposed one must be copied.
         arrays[name := str(len(arrays))] = np.array(value, order="C")
         return {"array": name}
+    if isinstance(value, type):
+        raise InputError(
+            f"A model of your own {value.__name__} cannot be saved until that method is registered."
+        )
     if _class_named(type(value).__name__) is not type(value):
         raise InputError(
             f"A model that holds a {type(value).__name__} cannot be saved; a model file takes only "

@@ -19,4 +19,5 @@ class GNNENetwork(nn.Module):
         chex.assert_rank(x, 2)
         for layer, width in enumerate(self.hidden):
             x = alpha_dropout(self, nn.selu(dense(width, f"hidden{layer}")(x)), self.dropout, mode)
-        return Outputs(dense(self.n_components, "embedding")(x))
+        # Distances ignore a bias, so Adam would only amplify the rounding error in its gradient.
+        return Outputs(dense(self.n_components, "embedding", bias=False)(x))

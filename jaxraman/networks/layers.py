@@ -1,12 +1,12 @@
 """Layers shared by the networks, which give the same result on one device or several."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jax import Array
-from jax.typing import ArrayLike
 
 _SELU_FLOOR = -1.7580993408473766
 # Uniform, because a truncated normal takes several times as long to compile.
@@ -45,26 +45,26 @@ def batch_norm(mode: Mode, name: str, momentum: float = 0.9) -> nn.BatchNorm:
     return nn.BatchNorm(not mode.training, momentum=momentum, axis_name=mode.axis, name=name)
 
 
-def _kept(key: Array, x: Array, rate: ArrayLike, mode: Mode) -> Array:
+def draw_like(module: nn.Module, sampler: Callable[..., Array], x: Array, mode: Mode) -> Array:
+    """A value from `sampler` for each in `x`: this device's part of one draw for the whole batch."""
+    key = module.make_rng("dropout")
     if mode.axis is None:
-        return jax.random.uniform(key, x.shape) >= rate
-    # Each device takes its part of one global mask, which Flax's dropout cannot do.
-    masks = jax.random.uniform(key, (jax.lax.axis_size(mode.axis), *x.shape)) >= rate
-    return masks[jax.lax.axis_index(mode.axis)]
+        return sampler(key, x.shape)
+    return sampler(key, (jax.lax.axis_size(mode.axis), *x.shape))[jax.lax.axis_index(mode.axis)]
 
 
 def dropout(module: nn.Module, x: Array, rate: float, mode: Mode) -> Array:
-    """Dropout, drawing on the "dropout" key of the calling `module`."""
+    """Dropout that, unlike Flax's, drops the same units on one device or several."""
     if not (mode.training and rate):
         return x
-    return jnp.where(_kept(module.make_rng("dropout"), x, rate, mode), x / (1 - rate), 0)
+    return jnp.where(draw_like(module, jax.random.uniform, x, mode) >= rate, x / (1 - rate), 0)
 
 
 def alpha_dropout(module: nn.Module, x: Array, rate: float, mode: Mode) -> Array:
     """Dropout that keeps the mean and variance of SELU activations (Klambauer et al. 2017)."""
     if not (mode.training and rate):
         return x
-    dropped = jnp.where(_kept(module.make_rng("dropout"), x, rate, mode), x, _SELU_FLOOR)
+    dropped = jnp.where(draw_like(module, jax.random.uniform, x, mode) >= rate, x, _SELU_FLOOR)
     return (dropped - rate * _SELU_FLOOR) * ((1 - rate) * (1 + rate * _SELU_FLOOR**2)) ** -0.5
 
 

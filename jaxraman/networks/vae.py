@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxraman.networks.layers import PREDICTING, Mode, dense
+from jaxraman.networks.layers import PREDICTING, Mode, dense, draw_like
 from jaxraman.networks.scdc import ENCODERS
 
 
@@ -36,10 +36,7 @@ class VAENetwork(nn.Module):
         # Bounded, so that an early overshoot cannot overflow the exponential.
         log_variance = 10 * jnp.tanh(dense(self.latent, "log_variance")(hidden) / 10)
         if mode.training:
-            # Each device takes its part of one global draw.
-            axis = mode.axis
-            devices, own = (jax.lax.axis_size(axis), jax.lax.axis_index(axis)) if axis else (1, 0)
-            noise = jax.random.normal(self.make_rng("dropout"), (devices, *mean.shape))[own]
+            noise = draw_like(self, jax.random.normal, mean, mode)
             code = mean + jnp.exp(log_variance / 2) * noise.astype(mean.dtype)
         decoded = dense(x.shape[1], "reconstruction")(nn.relu(dense(self.width, "decoder")(code)))
         return Reconstructed(mean, log_variance, decoded)

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
+from jaxraman.training import keys
 from jaxraman.training.data import TrainingSet
 from jaxraman.training.method import Method, Step, Terms, Tree
 
@@ -29,8 +30,7 @@ class Program(NamedTuple):
 
 
 def _keys(seed: Array) -> Array:
-    # Philox runs three times as fast as the default generator on CPU, and compiles in half the time.
-    return jax.random.split(jax.random.key(seed, impl="philox2x32"))
+    return jax.random.split(keys.key(seed))
 
 
 def start(program: Program, method: Method, data: TrainingSet, seed: Array) -> Carry:

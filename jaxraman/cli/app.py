@@ -8,11 +8,18 @@ import typer
 
 from jaxraman import __version__
 from jaxraman.cli.cache import use_compilation_cache
+from jaxraman.cli.demo import demo
+from jaxraman.cli.fit import fit
+from jaxraman.cli.inspect import inspect
+from jaxraman.cli.predict import predict
+from jaxraman.cli.preprocess import preprocess
 from jaxraman.cli.printing import complain, say, warnings_as_notes
 from jaxraman.cli.reading import with_reading_options
+from jaxraman.cli.suggest import suggest
+from jaxraman.cli.unlabelled import cluster, embed
 from jaxraman.errors import JaxramanError
 
-COMMANDS: list[Callable[..., None]] = []
+COMMANDS: list[Callable[..., None]] = [demo, inspect, preprocess, fit, predict, suggest, cluster, embed]
 
 # Plain help, since rich alone takes longer to import than all the rest of `--help`.
 app = typer.Typer(

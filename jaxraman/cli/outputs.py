@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Hashable, Iterable
+from fnmatch import fnmatch
 from pathlib import Path
 
 from jaxraman.errors import InputError
@@ -21,6 +22,21 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> Non
     for source in inputs:
         if (identity := _identity(source)) in wanted:
             raise InputError(f"Cannot write {wanted[identity]}: it is also an input; choose another name.")
+
+
+def check_outside(output: Path, data: Iterable[str]) -> None:
+    """Refuse to write spectra where the next read of `data` would find them beside their originals."""
+    target = Path(os.path.realpath(output))
+    for source in data:
+        pattern = Path(os.path.realpath(Path(source).expanduser()))
+        depth, is_deep = len(pattern.parts), "**" in source
+        if target.is_relative_to(pattern) or fnmatch(
+            str(target if is_deep else Path(*target.parts[:depth])), str(pattern).replace("**/", "*")
+        ):
+            raise InputError(
+                f"Cannot write {output} inside {source}, which would then hold every spectrum twice; "
+                "choose a place outside it."
+            )
 
 
 def _obstacle(path: Path) -> str | None:

@@ -1,1 +1,16 @@
+from .importance import band_importance as band_importance
+from .importance import strongest_bands as strongest_bands
+from .map_figures import plot_class_image as plot_class_image
+from .map_figures import plot_embedding as plot_embedding
 from .page import write_page as write_page
+from .runs import cluster_report as cluster_report
+from .runs import embed_report as embed_report
+from .runs import fit_report as fit_report
+from .score_figures import plot_calibration as plot_calibration
+from .score_figures import plot_confusion as plot_confusion
+from .score_figures import plot_counts as plot_counts
+from .score_figures import plot_losses as plot_losses
+from .score_figures import plot_roc as plot_roc
+from .spectral_figures import plot_band_importance as plot_band_importance
+from .spectral_figures import plot_class_means as plot_class_means
+from .spectral_figures import plot_preprocessing as plot_preprocessing

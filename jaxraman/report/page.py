@@ -5,17 +5,19 @@ import functools
 import io
 import os
 import platform
+import warnings
 from importlib import metadata
 from typing import Any
 
 import jinja2
+import matplotlib
 from matplotlib.axes import Axes
 
 from jaxraman import __version__
 from jaxraman.atomic import atomic_write
 
 _PACKAGES = ("jax", "flax", "optax", "numpy", "scipy", "scikit-learn")
-_DOTS_AN_INCH = 150
+_DOTS_AN_INCH = 180
 
 
 def write_page(template: str, path: str | os.PathLike[str], **context: Any) -> None:
@@ -44,9 +46,13 @@ def _templates() -> jinja2.Environment:
 
 def _picture(axes: Axes) -> str:
     """The whole figure that holds `axes`, as the address of an image."""
-    png = io.BytesIO()
-    axes.get_figure(root=True).savefig(png, format="png", dpi=_DOTS_AN_INCH)  # type: ignore[union-attr]
-    return "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()
+    svg = io.BytesIO()
+    # Text stays text, so the browser's fonts draw the letters that matplotlib's lack.
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure: Any = axes.get_figure(root=True)
+        figure.savefig(svg, format="svg", dpi=_DOTS_AN_INCH, metadata={"Date": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
 
 
 def _versions() -> dict[str, str]:

@@ -1,0 +1,83 @@
+"""``jaxraman fit``."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import BadParameter, Context, Option
+
+import jaxraman as jr
+from jaxraman.cli.options import (
+    STEPS_HELP,
+    Devices,
+    Report,
+    Seed,
+    Steps,
+    command_line,
+    device_choice,
+    output_option,
+)
+from jaxraman.cli.outputs import check_outputs
+from jaxraman.cli.printing import say
+from jaxraman.cli.reading import Data, Reading
+from jaxraman.cli.results import describe, resumable, say_scores, say_written
+from jaxraman.cli.steps import chosen_preprocessing
+from jaxraman.cli.suggest import say_suggestions, suggestions
+
+if TYPE_CHECKING:
+    from jaxraman.evaluation import Validation
+    from jaxraman.spectra import Spectra
+
+_SUGGESTED = 5
+
+
+class Method(StrEnum):
+    AUTO = "auto"
+    SCDC = "scdc"
+    RAMANNET = "ramannet"
+
+
+def fit(
+    context: Context,
+    data: Data,
+    output: Annotated[Path, output_option("MODEL", "The model file to write, such as model.jaxraman.")],
+    reading: Reading,
+    method: Annotated[Method, Option(help="auto blends both networks and a linear model.")] = Method.AUTO,
+    folds: Annotated[int, Option(min=0, metavar="N", help="Folds of the printed score; 0 skips it.")] = 5,
+    report: Report = None,
+    preprocessing: Annotated[str, Option(metavar="STEPS", help=f"{STEPS_HELP} auto chooses.")] = "auto",
+    steps: Steps = None,
+    devices: Devices = None,
+    seed: Seed = 0,
+) -> None:
+    """Train a classifier on few or all labels, and score it on held-out groups."""
+    if folds == 1:
+        raise BadParameter("it takes 2 or more, or 0 for no score.", param_hint="'--folds'")
+    check_outputs([output, report], reading.inputs(data))
+    spectra = reading.read(data)
+    say(f"Read {describe(spectra)}.")
+    model = jr.AutoClassifier(steps=steps, devices=device_choice(devices), random_state=seed)
+    if method != Method.AUTO:
+        model.set_params(models=(method.value,))
+    if preprocessing != "auto":
+        model.set_params(preprocessing=chosen_preprocessing(preprocessing, spectra.shape[1]))
+    with resumable(output):
+        say(model.fit(spectra).summary_)
+        validation = _validated(model, spectra, folds, seed) if folds else None
+        jr.save(model, output)
+    if len(worth_labelling := suggestions(model, spectra, _SUGGESTED)):
+        say("Most worth labelling next (jaxraman suggest lists more):")
+        say_suggestions(worth_labelling)
+    if report is not None:
+        jr.report.fit_report(model, spectra, report, validation, command=command_line(context))
+    say_written(output, report)
+
+
+def _validated(model: Any, spectra: "Spectra", folds: int, seed: int) -> "Validation | None":
+    try:
+        validation = jr.validate(model, spectra, folds, seed)
+    except jr.evaluation.UntestableError as error:
+        say(str(error))
+        return None
+    say_scores(validation)
+    return validation

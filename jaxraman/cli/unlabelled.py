@@ -1,0 +1,98 @@
+"""``jaxraman cluster`` and ``jaxraman embed``, which need no labels."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Context, Option
+
+import jaxraman as jr
+from jaxraman.cli.options import (
+    Devices,
+    Preprocessing,
+    Report,
+    Seed,
+    Steps,
+    Table,
+    command_line,
+    device_choice,
+)
+from jaxraman.cli.outputs import check_outputs
+from jaxraman.cli.printing import say
+from jaxraman.cli.reading import Data, Reading
+from jaxraman.cli.results import describe, embedding_columns, result_table, resumable, say_counts, say_written
+from jaxraman.cli.steps import chosen_preprocessing
+
+if TYPE_CHECKING:
+    from jaxraman.spectra import Spectra
+
+Save = Annotated[Path | None, Option(metavar="MODEL", help="Also save the model, for jaxraman predict.")]
+
+
+def cluster(
+    context: Context,
+    data: Data,
+    clusters: Annotated[
+        int, Option("-k", "--clusters", min=1, metavar="K", help="How many clusters to find.")
+    ],
+    output: Table,
+    reading: Reading,
+    save: Save = None,
+    report: Report = None,
+    preprocessing: Preprocessing = None,
+    steps: Steps = None,
+    devices: Devices = None,
+    seed: Seed = 0,
+) -> None:
+    """Sort spectra into K clusters, without labels."""
+    check_outputs([output, save, report], reading.inputs(data))
+    spectra = reading.read(data)
+    model = jr.SCDCClustering(clusters, devices=device_choice(devices), random_state=seed)
+    _fit(model, spectra, preprocessing, steps, output, save)
+    table = result_table(spectra, {"cluster": model.labels_})
+    jr.io.write_table(table, output)
+    say_counts(table["cluster"], "cluster ")
+    if report is not None:
+        jr.report.cluster_report(model, spectra, report, command=command_line(context))
+    say_written(output, save, report)
+
+
+def embed(
+    context: Context,
+    data: Data,
+    output: Table,
+    reading: Reading,
+    dimensions: Annotated[int, Option(min=1, metavar="N", help="Coordinates a spectrum.")] = 2,
+    save: Save = None,
+    report: Report = None,
+    preprocessing: Preprocessing = None,
+    steps: Steps = None,
+    devices: Devices = None,
+    seed: Seed = 0,
+) -> None:
+    """Place spectra in a few dimensions, so that like ones lie together."""
+    check_outputs([output, save, report], reading.inputs(data))
+    spectra = reading.read(data)
+    model = jr.GNNE(dimensions, devices=device_choice(devices), random_state=seed)
+    _fit(model, spectra, preprocessing, steps, output, save)
+    jr.io.write_table(result_table(spectra, embedding_columns(model.transform(spectra))), output)
+    if report is not None:
+        jr.report.embed_report(model, spectra, report, command=command_line(context))
+    say_written(output, save, report)
+
+
+def _fit(
+    model: Any,
+    spectra: "Spectra",
+    preprocessing: str | None,
+    steps: int | None,
+    output: Path,
+    save: Path | None,
+) -> None:
+    say(f"Read {describe(spectra)}.")
+    model.set_params(
+        preprocessing=chosen_preprocessing(preprocessing, spectra.shape[1]), steps=steps or model.steps
+    )
+    with resumable(output):
+        model.fit(spectra)
+    if save is not None:
+        jr.save(model, save)

@@ -1,0 +1,52 @@
+"""The study that ``jaxraman demo`` runs: simulated bacteria, few labels, and batches kept back."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from jaxraman.datasets import simulate
+from jaxraman.estimators import AutoClassifier
+from jaxraman.evaluation.budgets import thin_labels
+from jaxraman.evaluation.intervals import balanced_accuracy
+from jaxraman.evaluation.validation import Validation
+from jaxraman.labels import encode_labels
+from jaxraman.preprocessing import recipe
+from jaxraman.spectra import Spectra
+
+_CLASSES, _BATCHES, _A_BATCH, _LABELS_A_CLASS = 6, 8, 36, 5
+
+
+class Study(NamedTuple):
+    """Partly labelled spectra to fit on, and labelled ones of other batches to test on."""
+
+    training: Spectra
+    test: Spectra
+
+
+def simulated_study(seed: int) -> Study:
+    """Half of each simulated strain's batches for training, with five labels a strain; half for testing."""
+    spectra = simulate(_CLASSES, _BATCHES * _A_BATCH, n_batches=_BATCHES, random_state=seed)
+    held_out = np.arange(len(spectra)) // _A_BATCH % _BATCHES >= _BATCHES // 2
+    training = spectra[~held_out]
+    return Study(
+        training.replace(labels=thin_labels(training.labels, _LABELS_A_CLASS, seed)), spectra[held_out]
+    )
+
+
+def score_study(model: AutoClassifier, study: Study) -> Validation:
+    """The results on the test batches of `model`, fitted on the others, and of logistic regression."""
+    training, test = study
+    codes, (classes, truth) = encode_labels(training.labels)[1], encode_labels(test.labels)
+    clean = recipe("raman").fit(training)
+    baseline = LogisticRegression(max_iter=2000).fit(clean.transform(training[codes >= 0]), codes[codes >= 0])
+    ours, theirs = model.predict_proba(test), baseline.predict_proba(clean.transform(test))
+    batches: Any = test.groups
+    protocol = (
+        f"Balanced accuracy on {len(test)} simulated spectra from {len(set(batches))} batches that took no "
+        f"part in training, after {_LABELS_A_CLASS} labels a class."
+    )
+    score, baseline_score = (
+        balanced_accuracy(truth, each.argmax(axis=1), batches) for each in (ours, theirs)
+    )
+    return Validation(classes, np.arange(len(test)), truth, ours, score, theirs, baseline_score, protocol)

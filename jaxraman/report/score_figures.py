@@ -1,0 +1,127 @@
+"""Figures of held-out results, and of training."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+from numpy.typing import NDArray
+from sklearn.metrics import auc, confusion_matrix, roc_curve
+
+from jaxraman.errors import InputError
+from jaxraman.evaluation.validation import Validation
+from jaxraman.report.drawing import ACCENT, FAINT, SOFT, WIDE, canvas, colours, name_rows, plain
+
+_BASELINE = "logistic regression"
+_MOST_CELLS_NUMBERED = 40**2
+_LOSS_POINTS = 200
+
+
+def plot_confusion(validation: Validation, ax: Axes | None = None) -> Axes:
+    """How many held-out spectra of each class were given each class, shaded by their share of the row."""
+    classes, guesses = validation.classes, validation.probabilities.argmax(axis=1)
+    counts = confusion_matrix(validation.truth, guesses, labels=np.arange(len(classes)))
+    ax = plot_counts(counts, classes, classes, ax)
+    ax.set(xlabel="Predicted class", ylabel="True class")
+    return ax
+
+
+def plot_counts(counts: NDArray[Any], rows: Any, columns: Any, ax: Axes | None = None) -> Axes:
+    """A table of counts, such as classes against clusters, shaded by each one's share of its row."""
+    width, height = (float(np.clip(2.6 + 0.36 * len(names), 4.4, WIDE)) for names in (columns, rows))
+    ax = canvas(ax, width, height - 0.6)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
+    if counts.size <= _MOST_CELLS_NUMBERED:
+        size = 10 if max(counts.shape) <= 12 else 7.5
+        for row, column in np.argwhere(counts):
+            colour = "white" if shares[row, column] > 0.55 else "black"
+            ax.text(column, row, counts[row, column], ha="center", va="center", size=size, color=colour)
+    names = [plain(name) for name in columns]
+    fit = max(map(len, names)) * len(names) <= 9 * (width - 1.5)
+    slant: dict[str, Any] = {} if fit else {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    ax.set_xticks(range(len(names)), names, **slant)
+    name_rows(ax, rows, range(len(rows)))
+    ax.tick_params(length=0, labelsize=min(9, 360 / max(counts.shape)))
+    ax.spines[:].set_visible(False)
+    return ax
+
+
+def plot_roc(validation: Validation, ax: Axes | None = None) -> Axes:
+    """Each tested class against the rest, on held-out spectra; and their mean, beside the baseline's."""
+    ax = _unit_square(ax)
+    tested, grid = np.unique(validation.truth), np.linspace(0, 1, 501)
+    palette = colours(len(validation.classes))
+    for name, probabilities, style in _contenders(validation):
+        curves = [roc_curve(validation.truth == code, probabilities[:, code])[:2] for code in tested]
+        if name != _BASELINE:
+            for code, curve in zip(tested, curves, strict=True):
+                ax.plot(*curve, color=palette[code], lw=0.8, alpha=0.5)
+        mean = np.mean([np.interp(grid, *curve) for curve in curves], axis=0)
+        area = np.mean([auc(*curve) for curve in curves])
+        ax.plot([0, *grid], [0, *mean], label=f"{name}, area {area:.3f}", **style)
+    ax.set(xlabel="False positive rate", ylabel="True positive rate")
+    ax.legend(loc="lower right", frameon=False, fontsize=9)
+    return ax
+
+
+def plot_calibration(validation: Validation, ax: Axes | None = None) -> Axes:
+    """Confidence against the share of held-out answers that were right, with every class weighted alike."""
+    ax = _unit_square(ax)
+    truth = validation.truth
+    weights = 1 / np.bincount(truth)[truth]
+    for name, probabilities, style in _contenders(validation):
+        confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == truth
+        bins = np.array_split(np.argsort(confidence), np.clip(len(truth) // 25, 1, 10))
+        points = [np.average([confidence[rows], right[rows]], 1, weights[rows]) for rows in bins]
+        ax.plot(*np.transpose(points), marker="o", ms=4, label=name, **style)
+    ax.set(xlabel="Confidence", ylabel="Answers that were right")
+    ax.legend(loc="upper left", frameon=False, fontsize=9)
+    return ax
+
+
+def _contenders(validation: Validation) -> list[tuple[str, NDArray[Any], dict[str, Any]]]:
+    return [
+        ("this model", validation.probabilities, {"color": ACCENT, "lw": 2, "zorder": 4}),
+        (_BASELINE, validation.baseline_probabilities, {"color": SOFT, "lw": 1.4, "ls": "--"}),
+    ]
+
+
+def _unit_square(ax: Axes | None) -> Axes:
+    ax = canvas(ax, 4.7, 4.2)
+    ax.plot([0, 1], [0, 1], color=FAINT, lw=1)
+    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(PercentFormatter(1))
+    return ax
+
+
+def loss_histories(model: Any) -> dict[str, NDArray[Any]]:
+    """A network's loss terms by step; or, of a blend, each network's total. Empty if it has none."""
+    if not hasattr(model, "members_"):
+        return dict(getattr(model, "history_", {}))
+    return {
+        f"{name} after {recipe}: {term}": values
+        for (name, recipe, _), member in zip(model.choices_, model.members_, strict=True)
+        for term, values in getattr(member, "history_", {}).items()
+    }
+
+
+def plot_losses(model: Any, ax: Axes | None = None) -> Axes:
+    """The weighted loss terms of a fitted network, or of the networks in an `AutoClassifier`."""
+    if not (histories := loss_histories(model)):
+        raise InputError(f"This {type(model).__name__} has trained no network, so it has no loss curves.")
+    ax = canvas(ax, WIDE, max(3, 0.22 * len(histories)))
+    for (name, values), colour in zip(histories.items(), colours(len(histories)), strict=False):
+        runs = np.array_split(np.arange(len(values)), min(len(values), _LOSS_POINTS))
+        ax.plot(
+            [run.mean() for run in runs],
+            [values[run].mean() for run in runs],
+            color=colour,
+            lw=1.2,
+            label=name,
+        )
+    ax.set(xlabel="Step", ylabel="Loss")
+    ax.margins(x=0)
+    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
+    return ax

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from jaxraman.evaluation.contenders import Contender
 from jaxraman.evaluation.problems import Problem
-from jaxraman.training.devices import HOST_MEMORY, even_share, own, side_by_side, worthwhile_stack
+from jaxraman.training.devices import HOST_MEMORY, even_share, own, stacks_at_once, worthwhile_stack
 from jaxraman.training.distributed import exchange
 
 _CPU_ROUNDS = 2
@@ -47,7 +47,7 @@ def make_batches(
         families[trial.contender.program, trial.has_own_rows].append(trial)
     local = own(devices)
     # Every process must make the same plan, on whatever machine it runs.
-    machines = exchange([len(local), side_by_side(local)])
+    machines = exchange([len(local), stacks_at_once(local)])
     width, threads = map(min, zip(*machines, strict=True))
     for family in families.values():
         share = -(-len(family) // len(machines))

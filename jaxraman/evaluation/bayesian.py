@@ -63,7 +63,7 @@ def search(
     def settings(trial: Any) -> dict[str, Any]:
         return {k: space[k][v] if isinstance(space[k], list) else v for k, v in trial.params.items()}
 
-    tables = []
+    tables: list[pd.DataFrame] = []
     for first in range(0, trials, at_once):
         asked = [study.ask(distributions) for _ in range(min(at_once, trials - first))]
         points = [{name: [value] for name, value in settings(trial).items()} for trial in asked]

@@ -83,16 +83,12 @@ def make_contenders(
             f"The grid goes by method, as in {{{next(iter(named))!r}: {{SETTING: [VALUES]}}}}, "
             f"but there is no method called {listed(map(repr, strays))} in this comparison."
         )
-    contenders = {}
+    contenders: dict[Any, Contender] = {}
     for name, method in named.items():
-        if isinstance(method, str):
-            build, task, unlabelled = (
-                _from_catalogue,
-                CATALOGUE[method].task,
-                CATALOGUE[method].uses_unlabelled,
-            )
-        else:
-            build, task, unlabelled = _from_estimator, _task(name, method), _uses_unlabelled(method)
+        entry = CATALOGUE[method] if isinstance(method, str) else None
+        build: Callable[..., Any] = _from_catalogue if entry else _from_estimator
+        task = entry.task if entry else _task(name, method)
+        unlabelled = entry.uses_unlabelled if entry else _uses_unlabelled(method)
         try:
             for size in dimensions if task == "embed" else [None]:
                 for settings in _points(grid.get(name, {})):

@@ -106,6 +106,6 @@ def _auroc(members: NDArray[np.bool_], chances: NDArray[Any]) -> float:
     for inside, column in zip(members.T, chances.T, strict=True):
         if inside.any() and not inside.all():
             others = np.sort(column[~inside])
-            beaten = [np.searchsorted(others, column[inside], side) for side in ("left", "right")]  # type: ignore[call-overload]
+            beaten = [np.searchsorted(others, column[inside], side) for side in ("left", "right")]
             areas.append(np.mean(beaten) / len(others))
     return float(np.mean(areas)) if areas else np.nan

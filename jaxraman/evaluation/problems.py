@@ -97,7 +97,7 @@ def make_problems(data: Any, folds: int, preprocessing: Any) -> list[Problem]:
     if not (isinstance(folds, int | np.integer) and folds >= 2):
         raise InputError(f"folds must be a whole number, 2 or more, not {folds!r}.")
     problems = []
-    for name, source in _named(data).items():
+    for name, source in named_data(data).items():
         try:
             spectra, codes, splits = (
                 _held_out(source) if isinstance(source, Holdout) else _folded(source, folds)
@@ -117,7 +117,8 @@ def make_problems(data: Any, folds: int, preprocessing: Any) -> list[Problem]:
     return problems
 
 
-def _named(data: Any) -> dict[str, Any]:
+def named_data(data: Any) -> dict[str, Any]:
+    """Each data set's source, by the name that it has in the table."""
     if isinstance(data, Mapping):
         named = {str(name): source for name, source in data.items()}
     else:

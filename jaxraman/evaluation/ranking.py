@@ -9,11 +9,11 @@ from scipy import stats
 from jaxraman.errors import InputError
 
 #: The columns of a sweep's table that set one contest apart from another.
-CONTEST = ["task", "data", "labels", "dimensions", "protocol"]
+CONTEST = ["task", "data", "budget", "dimensions", "protocol"]
 #: Stands for a data set's name in the contests that average over them.
 OVERALL = "(mean of the data sets)"
 _ENTRY = ["method", "settings"]
-_TEXT = ["labels", "settings", "error"]
+_TEXT = ["budget", "settings", "error"]
 _DEFAULT_METRICS = {"classify": "balanced_accuracy", "cluster": "nmi", "embed": "trustworthiness"}
 _SHARES = ("accuracy", "precision", "recall", "f1", "auroc")
 _RISK = 0.05

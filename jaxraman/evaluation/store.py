@@ -64,7 +64,7 @@ def fingerprint(estimator: Any) -> str:
     try:
         parts = [estimator, *estimator.get_params().values()]
         parts += [part._method_type() for part in parts if hasattr(part, "_method_type")]
-        code = [part for part in parts if inspect.isfunction(part)]
+        code: list[Any] = [part for part in parts if inspect.isfunction(part)]
         for part in parts:
             if inspect.isclass(part) or hasattr(part, "get_params"):
                 code += inspect.getmro(part if inspect.isclass(part) else type(part))

@@ -31,7 +31,7 @@ def compare(
     methods: Any,
     data: Any,
     *,
-    labels: Budget | Sequence[Budget] = "all",
+    budgets: Budget | Sequence[Budget] = "all",
     folds: int = 5,
     seeds: int | Sequence[int] = 1,
     grid: Mapping[str, Any] | None = None,
@@ -49,7 +49,7 @@ def compare(
     Args:
         methods: a name in `CATALOGUE` or a scikit-learn estimator; a list of them; or a dict of them by name.
         data: labelled `Spectra`, a path, a public data set's name or a `Holdout`; a list; or a dict by name.
-        labels: the classifiers' label budgets: a count a class (5), a share (0.1 or "10%"), or "all".
+        budgets: the classifiers' label budgets: a count a class (5), a share (0.1 or "10%"), or "all".
         folds: how many, at most. Groups and exact copies stay whole, and test spectra are never seen.
         seeds: a count, or the seeds. Each draws the labels and replaces every `random_state`.
         grid: for each method's name, its settings and the values to try; or a list of such dicts.
@@ -68,7 +68,7 @@ def compare(
     """
     sweep = Sweep(
         data,
-        labels,
+        budgets,
         folds,
         seeds,
         preprocessing,
@@ -88,7 +88,7 @@ class Sweep:
     """Data sets and a protocol, against which methods can be run again and again. See `compare`."""
 
     data: Any
-    labels: Any = "all"
+    budgets: Any = "all"
     folds: int = 5
     seeds: Any = 1
     preprocessing: Any = None
@@ -103,9 +103,9 @@ class Sweep:
     def __post_init__(self) -> None:
         if self.protocol not in _PROTOCOLS:
             raise InputError(f"protocol takes {', '.join(map(repr, _PROTOCOLS))}, not {self.protocol!r}.")
-        self._budgets = list(dict.fromkeys(map(budget_name, as_list(self.labels))))
+        self._budgets = list(dict.fromkeys(map(budget_name, as_list(self.budgets))))
         if not self._budgets:
-            raise InputError("labels needs at least one budget, such as 'all'.")
+            raise InputError("budgets needs at least one, such as 'all'.")
         if isinstance(self.seeds, Integral):
             self._seeds = list(range(*_whole_numbers("seeds", self.seeds)))
         else:
@@ -209,12 +209,12 @@ def _whole_numbers(name: str, given: Any, least: int = 1) -> list[Any]:
 def _rows(problem: Problem, trial: Trial, result: Scores | str) -> Iterator[dict[str, Any]]:
     contender = trial.contender
     for scores in [{"error": result}] if isinstance(result, str) else result:
-        fold = scores.get("fold", trial.fold)
+        fold = int(scores.get("fold", trial.fold))
         train, test = problem.rows(fold)
         yield {
             "task": contender.task,
             "data": problem.name,
-            "labels": trial.budget or "",
+            "budget": trial.budget or "",
             "dimensions": contender.dimensions or pd.NA,
             "protocol": "whole" if trial.fold == WHOLE else "refit",
             "method": contender.name,

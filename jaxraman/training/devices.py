@@ -61,7 +61,7 @@ def even_share(count: int, most: int) -> int:
     return -(-count // -(-count // max(most, 1)))
 
 
-def side_by_side(devices: Sequence[Any]) -> int:
+def stacks_at_once(devices: Sequence[Any]) -> int:
     """How many stacks run at once. XLA cannot keep several cores busy with one small step, so on CPU many."""
     return cpu_count() if len(devices) == 1 and devices[0].platform == "cpu" else 1
 

@@ -22,7 +22,7 @@ from jaxraman.training.devices import (
     memory,
     own,
     resolve,
-    side_by_side,
+    stacks_at_once,
     worthwhile_stack,
 )
 from jaxraman.training.distributed import exchange
@@ -67,7 +67,7 @@ def train(
     results: dict[int, Fit | TrainingError] = {}
     with (
         _progress(sum(job.method.steps for job in jobs)) as report,
-        _workers(min(side_by_side(chosen), len(stacks))) as each,
+        _workers(min(stacks_at_once(chosen), len(stacks))) as each,
     ):
         stop = threading.Event()
 

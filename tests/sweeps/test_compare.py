@@ -71,7 +71,7 @@ def test_any_estimator_scores_as_scikit_learn_has_it(spectra):
 
 
 def test_no_test_spectrum_group_or_withheld_label_reaches_a_fit(spectra, fits):
-    table = jr.compare([SpectralSpy(), Spy()], spectra[np.r_[:72, :10]], labels=2, folds=3, seeds=2)
+    table = jr.compare([SpectralSpy(), Spy()], spectra[np.r_[:72, :10]], budgets=2, folds=3, seeds=2)
     assert table["n_labelled"].tolist() == [6] * 12
     for ours, theirs in zip(fits[:6], fits[6:], strict=True):
         assert ours["X"].labels is ours["test"].labels is None
@@ -144,7 +144,7 @@ def test_the_store_gives_back_only_what_is_unchanged(spectra, fits, tmp_path):
         {"data": spectra.replace(labels=np.roll(spectra.labels, 1))},
         {"data": spectra.replace(groups=None)},
         {"method": Spy(fails=None)},
-        {"labels": 3},
+        {"budgets": 3},
         {"preprocessing": StandardScaler()},
         *[{"preprocessing": FunctionTransformer(lambda x: x)}] * 2,
     ]:
@@ -192,8 +192,8 @@ def test_a_class_that_cannot_be_tested_is_named(spectra):
         ({"data": np.eye(4)}, "not ndarray"),
         ({"data": jr.Spectra(np.eye(4), range(4))}, "no labels"),
         ({"data": jr.Spectra(np.eye(4), range(4), list("aabb"), list("xxyy"))}, "two groups each"),
-        ({"labels": 1.5}, "label budget"),
-        ({"labels": "some"}, "label budget"),
+        ({"budgets": 1.5}, "label budget"),
+        ({"budgets": "some"}, "label budget"),
         ({"folds": 1}, "folds must"),
         ({"seeds": 0}, "seeds takes"),
         ({"stack": 0}, "stack takes"),

@@ -11,7 +11,7 @@ from jaxraman.evaluation import leaderboard
 
 def results(metric="balanced_accuracy", n_test=10_000, data="d", **methods):
     """A sweep's table, from each method's ``(folds, seeds)`` scores."""
-    fixed = {"task": "classify", "data": data, "labels": "5", "dimensions": pd.NA, "protocol": "refit"}
+    fixed = {"task": "classify", "data": data, "budget": "5", "dimensions": pd.NA, "protocol": "refit"}
     sizes = {"n_train": 4 * n_test, "n_test": n_test, "n_labelled": 10}
     return pd.DataFrame(
         {**fixed, "method": name, "settings": "", "seed": seed, "fold": fold, **sizes, metric: score}
@@ -78,6 +78,6 @@ def test_data_sets_weigh_equally_and_a_low_log_loss_wins():
 def test_a_table_read_back_from_csv_ranks_the_same():
     table = results(a=SCORES, b=SCORES[::-1] - 0.1)
     again = leaderboard(pd.read_csv(io.StringIO(table.to_csv(index=False))))
-    pd.testing.assert_frame_equal(again.drop(columns="labels"), leaderboard(table).drop(columns="labels"))
+    pd.testing.assert_frame_equal(again.drop(columns="budget"), leaderboard(table).drop(columns="budget"))
     with pytest.raises(InputError, match="they have balanced_accuracy"):
         leaderboard(table, "seed")

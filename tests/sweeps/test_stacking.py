@@ -16,7 +16,7 @@ STACKED = {"folds": 3, "stack": 2, "devices": None}
 @pytest.mark.parametrize("layout", [{}, {"devices": 2, "stack": 1}], ids=["vmap", "pmap"])
 def test_a_stacked_padded_fit_scores_as_it_does_alone(spectra, layout):
     grid = {"SCDC": {"temperature": [0.1, 0.3, 0.9]}}  # nine fits, so the last stack is padded
-    table = jr.compare(small(), spectra, labels=4, seeds=[7], grid=grid, **STACKED | layout)
+    table = jr.compare(small(), spectra, budgets=4, seeds=[7], grid=grid, **STACKED | layout)
     codes = encode_labels(spectra.labels)[1]
     splits = make_folds(spectra.intensity, codes, spectra.groups, 3).splits
     assert table["log_loss"].nunique() == 9
@@ -41,7 +41,7 @@ def test_more_folds_seeds_and_budgets_compile_nothing(spectra):
 
     jax.monitoring.register_event_duration_secs_listener(listen)
     try:
-        table = jr.compare(small(), spectra, labels=[2, "50%"], seeds=3, **STACKED | {"folds": 4})
+        table = jr.compare(small(), spectra, budgets=[2, "50%"], seeds=3, **STACKED | {"folds": 4})
         assert not [event for event in events if "backend_compile" in event]
         jax.jit(lambda x: x + 1)(0)
         assert [event for event in events if "backend_compile" in event]
@@ -59,7 +59,7 @@ def test_more_fits_on_a_fold_learn_no_more_features(spectra, monkeypatch):
     monkeypatch.setattr(Shared, "once", counting)
     jr.compare(small(), spectra, **STACKED)
     needed = len(computed)
-    jr.compare([small(), "linear"], spectra, labels=[2, "all"], seeds=3, **STACKED)
+    jr.compare([small(), "linear"], spectra, budgets=[2, "all"], seeds=3, **STACKED)
     assert len(computed) == 2 * needed > 0
 
 

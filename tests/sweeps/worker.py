@@ -20,7 +20,7 @@ def small(**changes):
 
 
 def sweep(**options):
-    options = {"labels": 4, "folds": 3, "seeds": 2, "stack": 2, "devices": None} | options
+    options = {"budgets": 4, "folds": 3, "seeds": 2, "stack": 2, "devices": None} | options
     return jr.compare({"scdc": small(), "linear": "linear"}, simulated(), **options)
 
 

@@ -1,5 +1,6 @@
 from .importance import band_importance as band_importance
 from .importance import strongest_bands as strongest_bands
+from .leaderboard import leaderboard_report as leaderboard_report
 from .map_figures import plot_class_image as plot_class_image
 from .map_figures import plot_embedding as plot_embedding
 from .page import write_page as write_page

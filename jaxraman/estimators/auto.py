@@ -57,7 +57,7 @@ class AutoClassifier(ClassifierMixin, SpectralEstimator):
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
         """Train on the spectra `X`. `y` and `groups` default to those that `Spectra` carry."""
-        vars(self).pop("members_", None)
+        self.__dict__.pop("members_", None)
         intensity = self._fit_input(X, min_spectra=2)
         self.classes_, codes = class_codes(X, y, len(intensity))
         groups = X.groups if groups is None and has_axis(X) else groups
@@ -73,9 +73,8 @@ class AutoClassifier(ClassifierMixin, SpectralEstimator):
         by_group = groups is not None and bool(folds.splits)
         if groups is not None and not by_group:
             folds = make_folds(sample, known, None, _INNER_FOLDS, seed)
-        can_choose = (
-            bool(folds.splits) and np.median(np.bincount(known[known >= 0])) >= _LABELS_A_CLASS_TO_CHOOSE
-        )
+        typical = int(np.median(np.bincount(known[known >= 0])))
+        can_choose = bool(folds.splits) and typical >= _LABELS_A_CLASS_TO_CHOOSE
         steps = recipes(self.preprocessing, self.n_features_in_)
         offered = candidates(self.models, list(steps), can_choose)
         prepared = {name: self._prepared(steps[name], sample) for name in {each.recipe for each in offered}}

@@ -77,7 +77,8 @@ class FeaturedEstimator(SpectralEstimator):
     preprocessing: Step | None
     features: str
     preprocessing_: Step | None
-    features_: features.Features
+    features_: dict[str, NDArray[np.float32]]
+    n_outputs_: int
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "weights_")

@@ -66,9 +66,9 @@ class GNNE(EmbeddingMixin):
         """With the published settings, and any `changes`."""
         epochs = None if "steps" in changes else 10
         published = cls._published(
-            features="spectra", preprocessing=recipe("gnne"), min_dist=None, epochs=epochs
+            features="spectra", preprocessing=recipe("gnne"), min_dist=None, epochs=epochs, n_components=n_components
         )
-        return cls(**published | {"n_components": n_components} | changes)
+        return cls(**published | changes)
 
     def _settings(self, rows: int) -> dict[str, Any]:
         settings = super()._settings(rows) | {"noisy": bool(self.noise)}

@@ -71,14 +71,14 @@ class NeuralEstimator(FeaturedEstimator):
 
     def _settings(self, rows: int) -> dict[str, Any]:
         """The method's settings for a fit on this many rows."""
-        names = {field.name for field in dataclasses.fields(self._method_type())}  # type: ignore[arg-type]
+        names = {field.name for field in dataclasses.fields(self._method_type())}
         return {name: value for name, value in self.get_params(deep=False).items() if name in names}
 
     def _method_type(self) -> type[Method]:
         return self.method_type
 
     def _method(self) -> Method:
-        settings = {name: tuple(v) if isinstance(v, list) else v for name, v in self.settings_.items()}
+        settings: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in self.settings_.items()}
         return self._method_type()(**settings)
 
     def _guide(self, labels: Labels, intensity: Any) -> Labels:
@@ -92,14 +92,14 @@ class NeuralEstimator(FeaturedEstimator):
         return {name: value for name, value in vars(cls.method_type()).items() if name in names} | settings
 
     def _job(self, X: Any, y: Any, shared: Shared) -> Job:
-        vars(self).pop("weights_", None)
+        self.__dict__.pop("weights_", None)
         _ON_DEVICE.pop(self, None)
         intensity = self._fit_input(X, min_spectra=2)
         labels = self._labels(X, y, len(intensity))
         self.settings_ = self._settings(len(intensity) if labels is None else int((labels >= 0).sum()))
         method = self._method()
         method.check()
-        self.settings_ = dataclasses.asdict(method)  # type: ignore[call-overload]
+        self.settings_ = dataclasses.asdict(method)
         front = self._fit_features(X, intensity, shared)
         labels = self._guide(labels, intensity)
         seed = int(check_random_state(self.random_state).randint(2**31))

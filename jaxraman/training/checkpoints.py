@@ -36,7 +36,7 @@ class Checkpoints:
         for job in jobs:
             digest.update(repr((job.method, job.seed, job.parts)).encode())
             for leaf in jax.tree.leaves(job.data):
-                digest.update(np.ascontiguousarray(leaf))
+                digest.update(np.asarray(leaf).tobytes())
         path = self.folder / f"{digest.hexdigest()[:32]}{_SUFFIX}"
         self._used.add(path)
         return path
@@ -58,7 +58,7 @@ class Checkpoints:
             arrays = safetensors.numpy.load(path.read_bytes())
         except (FileNotFoundError, safetensors.SafetensorError):
             return None
-        structure = jax.tree.structure(fresh)
+        structure: Any = jax.tree.structure(fresh)
         carries = structure.unflatten([arrays.pop(f"carry/{index}") for index in range(structure.num_leaves)])
         return carries, [{term: arrays[term][fit] for term in sorted(arrays)} for fit in range(len(carries))]
 

@@ -153,7 +153,7 @@ class Method(_Settings):
 
     def check(self) -> None:
         """Refuse settings that make no sense, by name."""
-        for field in dataclasses.fields(self):  # type: ignore[arg-type]
+        for field in dataclasses.fields(self):
             value, least = getattr(self, field.name), field.metadata.get("least", 1)
             if field.type is int and not (isinstance(value, Integral) and value >= least):
                 raise InputError(f"{field.name} must be a whole number, {least} or more, not {value!r}.")

@@ -166,7 +166,7 @@ def test_each_term_can_be_switched_off(easy, term):
 @pytest.mark.parametrize(
     "model",
     [
-        jr.SCDC.paper(width=16, head_width=16, steps=100, learning_rate=0.01),
+        jr.SCDC.paper(width=16, head_width=16, steps=300, learning_rate=0.003),
         jr.SCDC(encoder="windows", features="whitened spectra", steps=100),
         jr.RamanNet.paper(batch_size=16, hidden=(32, 16), window_step=8),
         jr.GNNE.paper(),

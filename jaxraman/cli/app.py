@@ -1,5 +1,6 @@
 """The list of commands, and how a run ends."""
 
+import gc
 import sys
 from collections.abc import Callable, Sequence
 from typing import Annotated
@@ -8,6 +9,7 @@ import typer
 
 from jaxraman import __version__
 from jaxraman.cli.cache import use_compilation_cache
+from jaxraman.cli.compare import compare
 from jaxraman.cli.demo import demo
 from jaxraman.cli.fit import fit
 from jaxraman.cli.inspect import inspect
@@ -19,7 +21,17 @@ from jaxraman.cli.suggest import suggest
 from jaxraman.cli.unlabelled import cluster, embed
 from jaxraman.errors import JaxramanError
 
-COMMANDS: list[Callable[..., None]] = [demo, inspect, preprocess, fit, predict, suggest, cluster, embed]
+COMMANDS: list[Callable[..., None]] = [
+    demo,
+    inspect,
+    preprocess,
+    fit,
+    predict,
+    suggest,
+    cluster,
+    embed,
+    compare,
+]
 
 # Plain help, since rich alone takes longer to import than all the rest of `--help`.
 app = typer.Typer(
@@ -70,4 +82,8 @@ def run(arguments: Sequence[str]) -> int:
 def main() -> None:
     """The ``jaxraman`` program."""
     use_compilation_cache()
-    sys.exit(run(sys.argv[1:]))
+    # Imports make many objects that all stay; sweeping them, then and at exit, would slow short commands.
+    gc.set_threshold(100_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

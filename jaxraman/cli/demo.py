@@ -10,7 +10,7 @@ from jaxraman.cli.results import describe, say_scores, say_written
 
 
 def demo(context: Context, report: Report = None, steps: Steps = None, seed: Seed = 0) -> None:
-    """Train and test on simulated spectra; needs no files or network."""
+    """Train and test on simulated spectra, offline."""
     check_outputs([report], [])
     say("The spectra in this demo are simulated: raw Raman spectra of bacteria, with fluorescence, noise,")
     say("spikes and batch effects. The scores say nothing about real samples.")

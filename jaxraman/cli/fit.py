@@ -50,7 +50,7 @@ def fit(
     devices: Devices = None,
     seed: Seed = 0,
 ) -> None:
-    """Train a classifier on few or all labels, and score it on held-out groups."""
+    """Train and score a classifier, on few or all labels."""
     if folds == 1:
         raise BadParameter("it takes 2 or more, or 0 for no score.", param_hint="'--folds'")
     check_outputs([output, report], reading.inputs(data))

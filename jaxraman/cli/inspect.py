@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def inspect(data: Data, reading: Reading) -> None:
-    """Show what was understood: axis, classes, groups and suspect spectra."""
+    """Show the axis, classes, groups and suspect spectra."""
     spectra = reading.read(data)
     names: Any = spectra.names
     say(f"Read {describe(spectra)}.")

@@ -36,9 +36,9 @@ def predict(
     ] = None,
     per_group: Annotated[bool, Option("--per-group", help="One answer a sample or patient.")] = False,
 ) -> None:
-    """Identify spectra with a saved model; those unlike its training are unknown.
+    """Identify spectra with a saved model.
 
-    A model saved by cluster or embed gives their tables instead.
+    Those unlike its training spectra are unknown. A model saved by cluster or embed gives that table.
     """
     check_outputs([output], [model, *reading.inputs(data)])
     fitted = jr.load(model)
@@ -70,5 +70,5 @@ def _identified(model: Any, spectra: "Spectra", coverage: float | None, per_grou
             "or give --folders group if each folder is a sample."
         )
     answers = jr.identify(model, spectra, coverage, spectra.groups if per_group else None)
-    answers = answers.round({name: 6 for name in answers if name == "confidence" or name.startswith("p_")})
+    answers = answers.round({name: 6 for name in answers if name.startswith(("confidence", "novelty", "p_"))})
     return answers if per_group else result_table(spectra, answers, with_labels=False)

@@ -31,7 +31,7 @@ def preprocess(
         ),
     ] = None,
 ) -> None:
-    """Despike, remove baselines and scale; write the spectra to one file."""
+    """Despike, remove baselines and scale, into one file."""
     check_outputs([output, plot], reading.inputs(data))
     check_outside(output, data)
     spectra = reading.read(data)

@@ -43,7 +43,7 @@ def counted(count: int, one: str = "spectrum", many: str = "spectra") -> str:
 @contextmanager
 def warnings_as_notes() -> Iterator[None]:
     """Print each distinct `JaxramanWarning` once, as a note. Other warnings show only under ``-W``."""
-    seen = set()
+    seen: set[str] = set()
 
     def show(message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> None:
         if not issubclass(category, JaxramanWarning):

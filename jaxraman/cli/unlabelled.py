@@ -69,7 +69,7 @@ def embed(
     devices: Devices = None,
     seed: Seed = 0,
 ) -> None:
-    """Place spectra in a few dimensions, so that like ones lie together."""
+    """Map spectra to a few dimensions, like beside like."""
     check_outputs([output, save, report], reading.inputs(data))
     spectra = reading.read(data)
     model = jr.GNNE(dimensions, devices=device_choice(devices), random_state=seed)

@@ -36,6 +36,11 @@ def plain(name: object) -> str:
     return text.replace("$", r"\$")
 
 
+def position(value: float) -> str:
+    """A place on the axis, to no more digits than a band's width warrants."""
+    return f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
 def colours(count: int) -> NDArray[np.float64]:
     """``(count + 1, 4)``: a colour for each class, and last a grey, which the code -1 selects."""
     strong = np.delete(mpl.colormaps["tab10"](np.arange(10)), 7, axis=0)

@@ -29,7 +29,9 @@ def plot_embedding(embedding: ArrayLike, labels: Any = None, ax: Axes | None = N
     palette = colours(len(classes)) if len(classes) else colours(1)[:1]
     ax = canvas(ax, WIDE if len(classes) > 20 else 8, 5.4)
     size = np.clip(12_000 / len(rows), 1.5, 26)
-    ax.scatter(*points[rows, :2].T, s=size, c=palette[codes[rows]], lw=0, alpha=0.85, rasterized=True)
+    ax.scatter(
+        points[rows, 0], points[rows, 1], s=size, c=palette[codes[rows]], lw=0, alpha=0.85, rasterized=True
+    )
     ax.set(xlabel="Dimension 1", ylabel="Row" if flat else "Dimension 2")
     class_legend(ax, classes, "unlabelled" if (codes < 0).any() else None)
     return ax
@@ -83,5 +85,5 @@ def _draw_map(ax: Axes, positions: NDArray[Any], shades: NDArray[Any]) -> None:
         ax.pcolormesh(xs, ys, image, shading="nearest", rasterized=True)
     else:
         size = np.clip(30_000 / len(positions), 1, 60)
-        ax.scatter(*positions.T, s=size, c=shades, marker="s", lw=0, rasterized=True)
+        ax.scatter(xs[column], ys[row], s=size, c=shades, marker="s", lw=0, rasterized=True)
     ax.set_aspect("equal")

@@ -14,12 +14,11 @@ from jaxraman.estimators import GNNE, AutoClassifier, identify
 from jaxraman.estimators.featured import sample_rows
 from jaxraman.evaluation.validation import Validation
 from jaxraman.labels import encode_labels
-from jaxraman.report.drawing import classes_of
+from jaxraman.report.drawing import classes_of, position
 from jaxraman.report.importance import band_importance, strongest_bands
 from jaxraman.report.map_figures import maps_in, plot_class_image, plot_embedding
 from jaxraman.report.page import write_page
 from jaxraman.report.score_figures import (
-    loss_histories,
     plot_calibration,
     plot_confusion,
     plot_counts,
@@ -63,19 +62,20 @@ def fit_report(
         title: the page's heading.
         command: the command line that repeats the run.
     """
-    leading = model.members_[int(np.argmax([share for *_, share in model.choices_]))]
     sample = _sample(spectra)
-    drawer = GNNE(features="spectra", random_state=0, **({"steps": model.steps} if model.steps else {}))
+    drawer = GNNE(features="spectra", random_state=0, steps=model.steps or GNNE.steps)
     sections = [
         _scores(validation),
         _bands(model, spectra),
-        _spectra(sample, leading.preprocessing_),
+        _spectra(sample, _by_share(model)[0].preprocessing_),
         _embedding(drawer.fit_transform(model.whitened(sample)), sample.labels),
     ]
     if maps_in(spectra):
         answers = identify(model, spectra)
         given = spectra.replace(labels=np.where(answers.novelty > 1, None, answers.best_guess))
-        sections += _image(given, "The model's answers, training spectra included, so this is no test of it.")
+        sections += _image(
+            given, "The model's answers, training spectra included, so this is no test. Grey is unknown."
+        )
     _write(path, title, model, spectra, sections, command)
 
 
@@ -97,7 +97,12 @@ def cluster_report(model: Any, spectra: Spectra, path: PathLike, *, command: str
         overview.figures = [[(axes, "Labels against clusters", "The labels took no part in the clustering.")]]
     clustered = spectra.replace(labels=clusters)
     sample = _sample(clustered)
-    drawer = GNNE(preprocessing=model.preprocessing, steps=2 * model.steps, random_state=0)
+    drawer = GNNE(
+        features=model.features,
+        preprocessing=model.preprocessing,
+        steps=min(2 * model.steps, GNNE.steps),
+        random_state=0,
+    )
     sections = [
         overview,
         _spectra(sample, model.preprocessing_),
@@ -118,6 +123,13 @@ def embed_report(model: GNNE, spectra: Spectra, path: PathLike, *, command: str 
     if len(classes_of(spectra.labels, len(spectra))[0]):
         sections += _image(spectra, "Each spectrum's label, where it was measured.")
     _write(path, "Embedding", model, spectra, sections, command)
+
+
+def _by_share(model: Any) -> list[Any]:
+    """The members of a blend, the one with the largest share first; or the one model."""
+    if not isinstance(model, AutoClassifier):
+        return [model]
+    return [model.members_[index] for index in np.argsort([-share for *_, share in model.choices_])]
 
 
 def _sample(spectra: Spectra) -> Spectra:
@@ -159,7 +171,7 @@ def _bands(model: AutoClassifier, spectra: Spectra) -> _Section:
         {
             "Class": name,
             "Labelled spectra": f"{labelled.get(name, 0):,}",
-            f"Strongest bands ({spectra.unit})": ", ".join(f"{band:.4g}" for band in bands),
+            f"Strongest bands ({spectra.unit})": ", ".join(map(position, bands)),
         }
         for name, bands in zip(model.classes_, strongest_bands(importance), strict=True)
     ]
@@ -188,7 +200,7 @@ def _embedding(points: NDArray[Any], labels: Any) -> _Section:
 def _image(spectra: Spectra, caption: str) -> list[_Section]:
     if not (maps := maps_in(spectra)):
         return []
-    text = f"The spectra hold {len(maps)} maps." if len(maps) > 1 else ""
+    text = f"The spectra hold {len(maps)} maps, of which up to 12 are drawn." if len(maps) > 1 else ""
     return [_Section("Maps", text, figures=[[(plot_class_image(spectra), "Class image", caption)]])]
 
 
@@ -196,8 +208,10 @@ def _write(
     path: PathLike, title: str, model: Any, spectra: Spectra, sections: list[_Section], command: str | None
 ) -> None:
     training = _Section("Training", getattr(model, "summary_", ""))
-    if loss_histories(model):
-        training.figures = [[(plot_losses(model), "Loss curves", "Each weighted term, as the fit went on.")]]
+    if networks := [member for member in _by_share(model) if hasattr(member, "history_")]:
+        caption = f"Each weighted term of {type(networks[0]).__name__}'s loss"
+        caption += ", for the network with the largest share." if len(networks) > 1 else "."
+        training.figures = [[(plot_losses(networks[0]), "Loss curves", caption)]]
     settings = {**model.get_params(deep=False), "device": jax.devices()[0].device_kind}
     write_page(
         "run.html",

@@ -28,8 +28,10 @@ def plot_confusion(validation: Validation, ax: Axes | None = None) -> Axes:
 
 def plot_counts(counts: NDArray[Any], rows: Any, columns: Any, ax: Axes | None = None) -> Axes:
     """A table of counts, such as classes against clusters, shaded by each one's share of its row."""
-    width, height = (float(np.clip(2.6 + 0.36 * len(names), 4.4, WIDE)) for names in (columns, rows))
-    ax = canvas(ax, width, height - 0.6)
+    rows_take, columns_take = (0.08 * max(len(plain(name)) for name in names) for names in (rows, columns))
+    width = min(1 + rows_take + max(0.55 * len(columns), 2.6), WIDE)
+    fit = columns_take * len(columns) <= width - rows_take - 1
+    ax = canvas(ax, width, 0.8 + (0 if fit else 0.7 * columns_take) + np.clip(0.45 * len(rows), 2.2, 8))
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
     if counts.size <= _MOST_CELLS_NUMBERED:
@@ -38,7 +40,6 @@ def plot_counts(counts: NDArray[Any], rows: Any, columns: Any, ax: Axes | None =
             colour = "white" if shares[row, column] > 0.55 else "black"
             ax.text(column, row, counts[row, column], ha="center", va="center", size=size, color=colour)
     names = [plain(name) for name in columns]
-    fit = max(map(len, names)) * len(names) <= 9 * (width - 1.5)
     slant: dict[str, Any] = {} if fit else {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
     ax.set_xticks(range(len(names)), names, **slant)
     name_rows(ax, rows, range(len(rows)))
@@ -76,7 +77,7 @@ def plot_calibration(validation: Validation, ax: Axes | None = None) -> Axes:
         points = [np.average([confidence[rows], right[rows]], 1, weights[rows]) for rows in bins]
         ax.plot(*np.transpose(points), marker="o", ms=4, label=name, **style)
     ax.set(xlabel="Confidence", ylabel="Answers that were right")
-    ax.legend(loc="upper left", frameon=False, fontsize=9)
+    ax.legend(loc="best", frameon=False, fontsize=9)
     return ax
 
 
@@ -96,22 +97,11 @@ def _unit_square(ax: Axes | None) -> Axes:
     return ax
 
 
-def loss_histories(model: Any) -> dict[str, NDArray[Any]]:
-    """A network's loss terms by step; or, of a blend, each network's total. Empty if it has none."""
-    if not hasattr(model, "members_"):
-        return dict(getattr(model, "history_", {}))
-    return {
-        f"{name} after {recipe}: {term}": values
-        for (name, recipe, _), member in zip(model.choices_, model.members_, strict=True)
-        for term, values in getattr(member, "history_", {}).items()
-    }
-
-
 def plot_losses(model: Any, ax: Axes | None = None) -> Axes:
-    """The weighted loss terms of a fitted network, or of the networks in an `AutoClassifier`."""
-    if not (histories := loss_histories(model)):
-        raise InputError(f"This {type(model).__name__} has trained no network, so it has no loss curves.")
-    ax = canvas(ax, WIDE, max(3, 0.22 * len(histories)))
+    """The weighted loss terms of a fitted network, such as one of an `AutoClassifier`'s `members_`."""
+    if not (histories := getattr(model, "history_", None)):
+        raise InputError(f"This {type(model).__name__} is not a fitted network, so it has no loss curves.")
+    ax = canvas(ax, 8, 3)
     for (name, values), colour in zip(histories.items(), colours(len(histories)), strict=False):
         runs = np.array_split(np.arange(len(values)), min(len(values), _LOSS_POINTS))
         ax.plot(

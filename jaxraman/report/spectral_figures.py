@@ -15,6 +15,7 @@ from jaxraman.report.drawing import (
     colours,
     label_axis,
     name_rows,
+    position,
     stack_height,
 )
 from jaxraman.report.importance import strongest_bands
@@ -75,7 +76,7 @@ def plot_band_importance(importance: Spectra, ax: Axes | None = None) -> Axes:
         for band in bands:
             top = np.interp(band, importance.axis, height) - row
             ax.annotate(
-                f"{band:.4g}",
+                position(band),
                 (band, top),
                 (6, 1),
                 textcoords="offset points",

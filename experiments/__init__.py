@@ -1,0 +1,1 @@
+"""The three papers' experiments, one command each. See docs/papers.md."""

@@ -1,0 +1,135 @@
+"""The tables and figures of the SCDC paper (arXiv 2412.20060)."""
+
+import argparse
+import itertools
+from collections.abc import Sequence
+from pathlib import Path
+
+import jaxraman as jr
+from experiments.command import Run, execute, make_parser
+from experiments.data import DataSet, load, named, one_split, preprocess
+from experiments.figures import plot_heat_map, plot_tsne
+from experiments.output import panels
+from jaxraman.evaluation import Holdout
+
+Sets = dict[str, DataSet]
+
+OURS = ["scdc", "scdc-paper"]
+_RIVALS = ["supervised", "pseudo-label", "pi-model", "mixmatch", "fixmatch"]
+FEW_LABELS = [*OURS, *(f"{name}-whitened" for name in _RIVALS), *_RIVALS, "sanet"]
+EVERY_LABEL = ["cnn", "lstm", "resnet", "sanet"]
+CLUSTERERS = ["scdc-clustering", "scdc-clustering-paper", "contrastive-clustering", "simclr", "vae"]
+CLUSTERERS += ["kmeans", "gmm", "spectral"]
+METRICS = ["accuracy", "f1_macro", "auroc"]
+
+_UNCALIBRATED = {"pseudo_weight": 0.0, "calibrate_embedding": False}
+_NO_EMBEDDING = {"embedding_weight": 0.0}
+_NO_CATEGORY = {"category_weight": 0.0, "entropy_weight": 0.0}
+LOSSES = {
+    "supervised loss only": _UNCALIBRATED | _NO_EMBEDDING | _NO_CATEGORY,
+    "embedding contrast": _UNCALIBRATED | _NO_CATEGORY,
+    "category contrast": _UNCALIBRATED | _NO_EMBEDDING,
+    "both contrasts": _UNCALIBRATED,
+    "both, self-calibrated": {},
+}
+
+
+def clustering(run: Run, sets: Sets) -> None:
+    """Table II."""
+    run.table(
+        "clustering", CLUSTERERS, sets, ["nmi", "matched_accuracy", "fowlkes_mallows"], protocol="whole"
+    )
+
+
+def few_labels(run: Run, sets: Sets) -> None:
+    """Table III, with Fig. 2's SANet."""
+    run.table("few-labels", FEW_LABELS, sets, METRICS, budgets=run.options.budgets)
+
+
+def every_label(run: Run, sets: Sets) -> None:
+    """Table IV's fully supervised networks."""
+    run.table("every-label", EVERY_LABEL, sets, METRICS)
+
+
+def losses(run: Run, sets: Sets) -> None:
+    """Table V."""
+    for name in run.chosen(OURS):
+        variants = {row: (name, [settings]) for row, settings in LOSSES.items()}
+        run.output.scores(f"losses-{name}", run.compare(variants, sets, budgets=run.options.budgets), METRICS)
+
+
+def augmentations(run: Run, sets: Sets) -> None:
+    """Table VI."""
+    for name in run.chosen(OURS):
+        own = run.make(name).augmentations
+        variants = {
+            row: (name, [{"augmentations": tuple(each for each in own if each in kept)}])
+            for row, kept in (("weak only", jr.augment.WEAK), ("strong only", jr.augment.STRONG))
+        }
+        results = run.compare(variants | {"both": (name, [{}])}, sets, budgets=run.options.budgets)
+        run.output.scores(f"augmentations-{name}", results, METRICS)
+
+
+def heat_map(run: Run, sets: Sets) -> None:
+    """Fig. 3, at the first budget. As in the paper, one temperature serves both contrasts."""
+    points = [
+        {"temperature": temperature, "category_temperature": temperature, "threshold": threshold}
+        for temperature, threshold in itertools.product(run.options.temperatures, run.options.thresholds)
+    ]
+    for name in run.chosen(OURS):
+        results = run.compare({name: (name, points)}, sets, budgets=run.options.budgets[0])
+        run.output.scores(f"heat-map-{name}", results, METRICS)
+        results = results.rename(columns=lambda column: column.removeprefix("param_"))
+        figure, axes = panels(1, len(sets))
+        for ax, (data, fits) in zip(axes.flat, results.groupby("data", sort=False), strict=True):
+            means = fits.groupby(["threshold", "temperature"])["accuracy"].mean().unstack()
+            plot_heat_map(means, ax, data, f"accuracy (%) of {name}, budget {run.options.budgets[0]}")
+        run.output.figure(f"heat-map-{name}", figure)
+
+
+def tsne(run: Run, sets: Sets) -> None:
+    """Fig. 5: the test spectra's embedding without and with the unsupervised terms, at the first budget."""
+    for name in run.chosen(OURS):
+        figure, axes = panels(2, len(sets), width=6.5)
+        for column, (data, spectra) in zip(axes.T, sets.items(), strict=True):
+            train, test = one_split(spectra, run.options.folds)
+            labels = jr.evaluation.thin_labels(train.labels, run.options.budgets[0], 0)
+            for ax, row in zip(column, ["supervised loss only", "both, self-calibrated"], strict=True):
+                model = run.make(name, **LOSSES[row]).fit(train, labels)
+                plot_tsne(model.embed(test), test.labels, ax, data, row)
+        run.output.figure(f"tsne-{name}", figure)
+
+
+PARTS = {
+    "clustering": clustering,
+    "few-labels": few_labels,
+    "every-label": every_label,
+    "losses": losses,
+    "augmentations": augmentations,
+    "heat-map": heat_map,
+    "tsne": tsne,
+}
+
+
+def _read(options: argparse.Namespace) -> Sets:
+    def prepared(source: str) -> DataSet:
+        if source == "bacteria_id" and not Path(source).exists():  # the paper's split
+            return Holdout(prepared("bacteria_id:finetune"), prepared("bacteria_id:test"))
+        return preprocess(load(source), options.preprocessing)
+
+    return {name: prepared(source) for name, source in named(options.data).items()}
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run the command line."""
+    parser = make_parser("scdc", __doc__, PARTS, [*CLUSTERERS, *FEW_LABELS, *EVERY_LABEL], folds=5)
+    add, default = parser.add_argument, "(default: %(default)s)"
+    add("data", nargs="+", metavar="DATA", help="files, folders or names: bacteria_id, marine_pathogens")
+    add("--budgets", nargs="+", default=["5%", "10%"], help=f"shares, or counts a class {default}")
+    add("--temperatures", nargs="+", type=float, default=[0.1, 0.2, 0.4, 0.8, 1.6], help=default)
+    add("--thresholds", nargs="+", type=float, default=[0.2, 0.4, 0.6, 0.8], help=default)
+    execute(parser, arguments, _read, PARTS)
+
+
+if __name__ == "__main__":
+    main()

@@ -50,8 +50,8 @@ def labels_and_groups(
     if folders != "none" and spectra.labels is None and labels is not None and 1 < len(sizes) < len(files):
         are_maps = spectra.coordinates is not None or _are_not_classes(by_file, labels)
         groups = _filled(groups, by_file) if are_maps else groups
-    elif subfolders is not None:
-        groups = _filled(groups, by_file)
+    elif subfolders is not None and labels is not None:
+        groups = _filled(groups, np.where(is_labelled(labels), by_file, None))  # type: ignore[arg-type]
     return {"labels": labels, "groups": groups}
 
 

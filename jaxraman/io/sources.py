@@ -13,6 +13,11 @@ from jaxraman.io.formats import reader_for
 PathLike = str | os.PathLike[str]
 Source = PathLike | Iterable[PathLike]
 _HIDDEN = (".", "~$", "__MACOSX", "Thumbs.db", "desktop.ini")
+# The first line of a table that predict, suggest, cluster or embed wrote.
+_RESULT_HEADINGS = re.compile(
+    rb"name,(label,confidence,best_guess,|"
+    rb"(best_guess,confidence|cluster|dimension_1)(,(dimension_\d+|label|group|x|y|z))*\r?\n)"
+)
 
 
 @dataclass
@@ -22,7 +27,7 @@ class Listing:
     Attributes:
         files: each file to read, once, in natural order within its source.
         named: those of `files` that were asked for by name, and so can never be strays.
-        strays: files of no known kind in the folders.
+        strays: files of no known kind in the folders, and jaxraman's own tables of results.
         root: the folder that names and folder levels are relative to.
         several_folders: whether `root` is only the common parent of folders that were given.
     """
@@ -68,10 +73,17 @@ def list_source(source: Source) -> Listing:
     first_spelling = {os.path.abspath(path): path for path in reversed(found)}  # noqa: PTH100
     kept = set(first_spelling.values())
     unique = [path for path in dict.fromkeys(found) if path in kept]
-    known = {path for path in unique if path in named or reader_for(path)}
+    known = {path for path in unique if path in named or (reader_for(path) and not _is_result(path))}
     root = Path(os.path.commonpath([os.path.abspath(root) for root in roots]))  # noqa: PTH100
     files, strays = [p for p in unique if p in known], [p for p in unique if p not in known]
     return Listing(files, named, strays, root, len(sources) > 1 and not named)
+
+
+def _is_result(path: Path) -> bool:
+    if path.suffix.lower() != ".csv" or not os.access(path, os.R_OK) or not path.is_file():
+        return False
+    with path.open("rb") as stream:
+        return bool(_RESULT_HEADINGS.match(stream.readline(4096)))
 
 
 def _walk(folder: Path, above: set[Path]) -> Iterator[Path]:

@@ -1,4 +1,5 @@
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -146,3 +147,13 @@ def test_the_demo_says_it_is_simulated_and_beats_its_baseline(cli):
     ours, theirs = map(float, re.findall(r"([\d.]+)% \(95% interval", result.out))
     assert "simulated" in result.out.splitlines()[0]
     assert theirs < 80 and ours > theirs + 10
+
+
+@pytest.mark.parametrize("command", ["predict", "predict --per-group", "suggest", "cluster -k 2", "embed"])
+def test_a_table_written_into_the_data_folder_is_not_read_as_spectra(cli, model, tree, command):
+    shutil.copytree(tree, "data")
+    rest = ["data", *QUICK] if command.startswith(("cluster", "embed")) else [model, "data"]
+    for _ in range(2):
+        result = cli(*command.split(), *rest, "-o", "data/out.csv")
+        assert result.status == 0
+    assert "Skipped" in result.err and "48 spectra" in cli("inspect", "data").out

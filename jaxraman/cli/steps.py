@@ -13,10 +13,10 @@ if TYPE_CHECKING:
 
 def chosen_preprocessing(text: str | None, points: int) -> "Step":
     """A recipe by name, "none", or steps such as "Crop(400, 1800), SNV"; None is for raw spectra."""
-    from jaxraman.estimators.candidates import recipes
+    from jaxraman.estimators.candidates import usual_recipe
 
     if text is None:
-        usual = next(iter(recipes("auto", points).values()))
+        usual = usual_recipe(points)
         if not usual.get_params()["steps"]:
             note(f"Spectra of {points} points have no baseline to find, so they were not preprocessed.")
         return usual

@@ -32,8 +32,8 @@ class AutoClassifier(ClassifierMixin, SpectralEstimator):
     """Takes raw spectra with few or all labels, and blends preprocessing and models by inner validation.
 
     Probabilities are calibrated on the same validation, for classes that are equally likely beforehand.
-    With fewer than 10 labels in the typical class it does not choose: it blends SCDC after baseline
-    removal and after a first derivative. `jaxraman.identify` adds unknown spectra and class sets.
+    With fewer than 10 labels in the typical class it does not choose: it blends SCDC and the linear model,
+    after baseline removal and after a first derivative. `jaxraman.identify` adds unknown spectra and sets.
 
     Args:
         models: any of "scdc", "ramannet" and "linear".

@@ -46,13 +46,18 @@ def recipes(preprocessing: Any, points: int) -> dict[str, Step]:
     }
 
 
+def usual_recipe(points: int) -> Step:
+    """The safest recipe for raw spectra of this length."""
+    return next(iter(recipes("auto", points).values()))
+
+
 def candidates(models: Sequence[str], names: Sequence[str], can_choose: bool) -> list[Candidate]:
     """Networks get the two safest recipes; a linear model tries the rest, if validation can judge them."""
     if not models or isinstance(models, str) or not set(models) <= MODELS.keys():
         raise InputError(f"models takes a list of any of {', '.join(MODELS)}, not {models!r}.")
     if not can_choose:
-        model = next(name for name in MODELS if name in models)
-        return [Candidate(model, name, 1.0) for name in names[:2]]
+        # RamanNet learns nothing from unlabelled spectra, so it stands in only when asked for alone.
+        models, names = [model for model in models if model != "ramannet"] or models, names[:2]
     return [
         Candidate(model, name, 0.5 if model == "linear" else 1.0)
         for model in MODELS

@@ -38,10 +38,13 @@ def class_codes(X: Any, y: Any, count: int, signed: bool = False) -> tuple[NDArr
     """
     y = X.labels if y is None and has_axis(X) else y
     if y is None:
-        raise InputError(
-            "There are no labels: a classifier requires y to be passed, but the target y is None; "
-            "label some spectra, or cluster them."
+        # scikit-learn's checks look for its own words, which mean nothing to someone who gave files.
+        cause = (
+            "the spectra carry none"
+            if has_axis(X)
+            else "fit requires y to be passed, but the target y is None"
         )
+        raise InputError(f"There are no labels: {cause}; label some spectra, or cluster them.")
     labels = as_labels(y)
     try:
         labels = labels if labels.ndim == 1 else column_or_1d(labels, warn=True)

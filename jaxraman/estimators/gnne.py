@@ -66,7 +66,11 @@ class GNNE(EmbeddingMixin):
         """With the published settings, and any `changes`."""
         epochs = None if "steps" in changes else 10
         published = cls._published(
-            features="spectra", preprocessing=recipe("gnne"), min_dist=None, epochs=epochs, n_components=n_components
+            features="spectra",
+            preprocessing=recipe("gnne"),
+            min_dist=None,
+            epochs=epochs,
+            n_components=n_components,
         )
         return cls(**published | changes)
 

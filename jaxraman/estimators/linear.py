@@ -38,6 +38,7 @@ class LinearClassifier(FeaturedClassifier):
         """`fit`, using the work on `X` that other estimators have left in `shared`."""
         from sklearn.linear_model import LogisticRegression
 
+        self.__dict__.pop("weights_", None)
         intensity = self._fit_input(X, min_spectra=2)
         codes = self._labels(X, y, len(intensity))
         x = self._all_features(X, intensity, shared, self._fit_features(X, intensity, shared))

@@ -78,7 +78,9 @@ class NeuralEstimator(FeaturedEstimator):
         return self.method_type
 
     def _method(self) -> Method:
-        settings: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in self.settings_.items()}
+        settings: dict[str, Any] = {
+            name: tuple(v) if isinstance(v, list) else v for name, v in self.settings_.items()
+        }
         return self._method_type()(**settings)
 
     def _guide(self, labels: Labels, intensity: Any) -> Labels:
@@ -162,7 +164,10 @@ def _parts(count: int, labels: Labels, most: int) -> Sequence[NDArray[np.intp]]:
     always = order[:0]
     if labels is not None:
         classes = [order[labels[order] == code] for code in range(labels.max() + 1)]
-        always = np.concatenate([rows[: max(most // (2 * len(classes)), 1)] for rows in classes])
+        scarce = sum(map(len, classes)) <= most // 2
+        always = np.concatenate(
+            [rows if scarce else rows[: most // (16 * len(classes)) + 1] for rows in classes]
+        )
     rest = order[~np.isin(order, always)]
     parts = -(-len(rest) // max(most - len(always), 1))
     return [np.sort(np.append(always, rows)) for rows in np.resize(rest, (parts, -(-len(rest) // parts)))]

@@ -4,8 +4,6 @@ Neighbouring spectra mostly share a class, so their differences show the variati
 noise, background, focus. Whitening by those differences shrinks it.
 """
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy import fft, linalg, ndimage

@@ -15,8 +15,9 @@ from sklearn.base import clone
 
 from jaxraman import datasets
 from jaxraman.errors import InputError, JaxramanWarning, listed
-from jaxraman.estimators.featured import Shared, class_codes
+from jaxraman.estimators.featured import class_codes
 from jaxraman.estimators.folds import Rows, make_folds
+from jaxraman.estimators.sharing import Shared
 from jaxraman.io import duplicate_ids, read
 from jaxraman.spectra import Spectra
 

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxraman.errors import JaxramanError
-from jaxraman.estimators.featured import FeaturedClassifier, Shared
+from jaxraman.estimators.featured import FeaturedClassifier
 from jaxraman.estimators.neural import fit_stacked
+from jaxraman.estimators.sharing import Shared
 from jaxraman.evaluation.batches import Batch, Trial
 from jaxraman.evaluation.budgets import thin_labels
 from jaxraman.evaluation.metrics import classification_scores, clustering_scores

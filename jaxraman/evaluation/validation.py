@@ -9,10 +9,12 @@ from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 
 from jaxraman.errors import InputError, listed
-from jaxraman.estimators.candidates import recipes
+from jaxraman.estimators.candidates import usual_recipe
 from jaxraman.estimators.featured import class_codes
 from jaxraman.estimators.folds import make_folds
+from jaxraman.estimators.sharing import side_by_side
 from jaxraman.evaluation.intervals import Score, balanced_accuracy
+from jaxraman.labels import encode_labels
 from jaxraman.spectra import Spectra
 
 
@@ -28,21 +30,29 @@ class Validation:
         classes: the class names.
         rows: the labelled rows that were tested.
         truth: their indices into `classes`.
+        units: their groups or, without groups, their sets of exact copies.
         probabilities: ``(rows, classes)``, each from a model that never saw the row or its group.
-        score: the balanced accuracy.
-        baseline_probabilities: those of logistic regression on the same folds.
-        baseline: its balanced accuracy, after despiking, baseline removal and standardising.
+        baseline_probabilities: those of logistic regression after the "raman" recipe, on the same folds.
         protocol: a sentence that says how the spectra were split, and what went untested.
     """
 
     classes: NDArray[Any]
     rows: NDArray[np.intp]
     truth: NDArray[np.int32]
+    units: NDArray[Any]
     probabilities: NDArray[np.float64]
-    score: Score
     baseline_probabilities: NDArray[np.float64]
-    baseline: Score
     protocol: str
+
+    @property
+    def score(self) -> Score:
+        """The balanced accuracy, with its interval."""
+        return balanced_accuracy(self.truth, self.probabilities.argmax(axis=1), self.units)
+
+    @property
+    def baseline(self) -> Score:
+        """Logistic regression's."""
+        return balanced_accuracy(self.truth, self.baseline_probabilities.argmax(axis=1), self.units)
 
 
 def validate(model: Any, spectra: Spectra, folds: int = 5, random_state: int = 0) -> Validation:
@@ -64,21 +74,13 @@ def validate(model: Any, spectra: Spectra, folds: int = 5, random_state: int = 0
             f"No honest score is possible: it takes two classes with labels in two {unit} each."
         )
 
-    step = next(iter(recipes("auto", spectra.shape[1]).values())).fit(spectra)
-    known = np.flatnonzero(codes >= 0)
-    prepared = step.transform_block(spectra.intensity[known]).astype(float)
-    prepared /= prepared.std() or 1.0
     ours, theirs = [], []
     for train, test in plan.splits:
-        ours.append(clone(model).fit(spectra[train], codes[train]).predict_proba(spectra[test]))
-        seen = np.isin(known, train)
-        baseline = LogisticRegression(class_weight="balanced", max_iter=2000).fit(
-            prepared[seen], codes[known[seen]]
-        )
-        theirs.append(baseline.predict_proba(prepared[np.isin(known, test)]))
+        seen, unseen = spectra[train], spectra[test]
+        ours.append(clone(model).fit(seen, codes[train]).predict_proba(unseen))
+        theirs.append(logistic_baseline(seen, unseen))
 
     rows = np.concatenate([test for _, test in plan.splits])
-    probabilities, baseline_probabilities = np.concatenate(ours), np.concatenate(theirs)
     split = (
         "split by spectrum, as no groups were given, so new samples may score lower"
         if spectra.groups is None
@@ -87,17 +89,17 @@ def validate(model: Any, spectra: Spectra, folds: int = 5, random_state: int = 0
     protocol = f"Balanced accuracy on {len(rows)} held-out spectra in {len(plan.splits)} folds, {split}."
     if not plan.testable.all():
         protocol += f" Not tested, for want of labels in two {unit}: {listed(classes[~plan.testable])}."
+    found = np.concatenate(ours), np.concatenate(theirs)
+    return Validation(classes, rows, codes[rows], plan.units[rows], *found, protocol)
 
-    def score(found: NDArray[Any]) -> Score:
-        return balanced_accuracy(codes[rows], found.argmax(axis=1), plan.units[rows])
 
-    return Validation(
-        classes,
-        rows,
-        codes[rows],
-        probabilities,
-        score(probabilities),
-        baseline_probabilities,
-        score(baseline_probabilities),
-        protocol,
+def logistic_baseline(training: Spectra, test: Spectra) -> NDArray[np.float64]:
+    """The probabilities that logistic regression, with equal class weights, gives the `test` spectra."""
+    codes = encode_labels(training.labels)[1]
+    step = usual_recipe(training.shape[1]).fit(training[codes >= 0])
+    x, new = (
+        step.transform_block(rows).astype(float) for rows in (training.intensity[codes >= 0], test.intensity)
     )
+    scale = x.std() or 1.0
+    model = LogisticRegression(class_weight="balanced", max_iter=2000)
+    return side_by_side([lambda: model.fit(x / scale, codes[codes >= 0])])[0].predict_proba(new / scale)

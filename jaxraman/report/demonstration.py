@@ -3,15 +3,12 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 
 from jaxraman.datasets import simulate
 from jaxraman.estimators import AutoClassifier
 from jaxraman.evaluation.budgets import thin_labels
-from jaxraman.evaluation.intervals import balanced_accuracy
-from jaxraman.evaluation.validation import Validation
+from jaxraman.evaluation.validation import Validation, logistic_baseline
 from jaxraman.labels import encode_labels
-from jaxraman.preprocessing import recipe
 from jaxraman.spectra import Spectra
 
 _CLASSES, _BATCHES, _A_BATCH, _LABELS_A_CLASS = 6, 8, 36, 5
@@ -37,16 +34,11 @@ def simulated_study(seed: int) -> Study:
 def score_study(model: AutoClassifier, study: Study) -> Validation:
     """The results on the test batches of `model`, fitted on the others, and of logistic regression."""
     training, test = study
-    codes, (classes, truth) = encode_labels(training.labels)[1], encode_labels(test.labels)
-    clean = recipe("raman").fit(training)
-    baseline = LogisticRegression(max_iter=2000).fit(clean.transform(training[codes >= 0]), codes[codes >= 0])
-    ours, theirs = model.predict_proba(test), baseline.predict_proba(clean.transform(test))
+    classes, truth = encode_labels(test.labels)
+    ours, theirs = model.predict_proba(test), logistic_baseline(training, test)
     batches: Any = test.groups
     protocol = (
         f"Balanced accuracy on {len(test)} simulated spectra from {len(set(batches))} batches that took no "
         f"part in training, after {_LABELS_A_CLASS} labels a class."
     )
-    score, baseline_score = (
-        balanced_accuracy(truth, each.argmax(axis=1), batches) for each in (ours, theirs)
-    )
-    return Validation(classes, np.arange(len(test)), truth, ours, score, theirs, baseline_score, protocol)
+    return Validation(classes, np.arange(len(test)), truth, batches, ours, theirs, protocol)

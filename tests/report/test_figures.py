@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 import jaxraman as jr
 from jaxraman import report
-from jaxraman.evaluation import Score, Validation
+from jaxraman.evaluation import Validation
 from jaxraman.report.demonstration import simulated_study
 from jaxraman.report.drawing import colours
 from jaxraman.report.map_figures import maps_in
@@ -22,8 +22,8 @@ def validation():
     rng = np.random.default_rng(0)
     chances = rng.dirichlet([0.5] * 3, 6000)
     truth = rng.multinomial(1, chances).argmax(axis=1)
-    score, sharpened = Score(0.7, 0.6, 0.8), chances**4 / (chances**4).sum(axis=1, keepdims=True)
-    return Validation(np.array(list("abc")), np.arange(6000), truth, chances, score, sharpened, score, "")
+    rows, sharpened = np.arange(6000), chances**4 / (chances**4).sum(axis=1, keepdims=True)
+    return Validation(np.array(list("abc")), rows, truth, rows, chances, sharpened, "")
 
 
 def test_the_confusion_matrix_has_true_classes_in_rows(validation):

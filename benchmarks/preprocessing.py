@@ -3,7 +3,6 @@
 The peers take one spectrum at a time, so they are timed on a subset and scaled.
 """
 
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.util import find_spec
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 from pybaselines import Baseline
 from scipy.optimize import curve_fit
 
+from benchmarks.timing import timed
 from jaxraman.datasets import simulate_mixtures
 from jaxraman.preprocessing import AirPLS, ArPLS, AsLS, GaussianLorentzian, Polynomial
 from jaxraman.preprocessing.gaussian_lorentzian import BOUNDS
@@ -52,6 +52,7 @@ def _beside_pybaselines(step: Any, method: str, spectra: Spectra) -> dict[str, A
     solver = "" if method == "modpoly" else " with pentapy" if find_spec("pentapy") else " without pentapy"
     return row | {
         "peer": f"pybaselines{solver}",
+        "targets": {} if method == "modpoly" else {"cpu": 5, "gpu": 200},
         "peer_seconds": seconds * len(spectra) / len(subset),
         "note": f"agrees to {gap:.0e} of the range; peer timed on {len(subset):,} spectra and scaled",
     }
@@ -67,6 +68,7 @@ def _beside_curve_fit(spectra: Spectra) -> dict[str, Any]:
     ratios = np.linalg.norm(ours[::every, step.columns_], axis=1) / np.linalg.norm(theirs, axis=1)
     return row | {
         "peer": "SciPy curve_fit, same bounds",
+        "targets": {"cpu": 30, "gpu": 1000},
         "peer_seconds": seconds * len(spectra) / len(subset),
         "note": f"RMS residual over the peer's: median {np.median(ratios):.4f}, worst {ratios.max():.4f}; "
         f"peer timed on {len(subset)} spectra and scaled",
@@ -99,9 +101,4 @@ def _time_step(step: Any, spectra: Spectra) -> tuple[dict[str, Any], NDArray[Any
 
 
 def _best_of(runs: int, work: Callable[[], Any]) -> tuple[float, Any]:
-    times = []
-    for _ in range(runs):
-        start = time.perf_counter()
-        result = work()
-        times.append(time.perf_counter() - start)
-    return min(times), result
+    return min((timed(work) for _ in range(runs)), key=lambda run: run[0])

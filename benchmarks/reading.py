@@ -1,8 +1,7 @@
 """How fast simulated spectra are read from text."""
 
 import tempfile
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 import jaxraman as jr
+from benchmarks.timing import fastest, timed
 
 SPECTRA, POINTS = 10_000, 1_000
 AXIS = np.linspace(400, 1800, POINTS)
@@ -33,7 +33,8 @@ def _many_files(folder: Path, intensity: np.ndarray) -> dict[str, Any]:
     return {
         "work": f"Read {SPECTRA:,} two-column text files",
         "peer": None,
-        "ours_seconds": _seconds(lambda: jr.read(folder)),
+        "ours_seconds": timed(lambda: jr.read(folder))[0],
+        "most_seconds": 10,
         "peer_seconds": None,
         "note": f"simulated, {POINTS:,} points each, labels from folders, warm file cache",
     }
@@ -49,22 +50,12 @@ def _wide_csv(path: Path, intensity: np.ndarray, digits: int) -> dict[str, Any]:
         lambda: pd.read_csv(path),
         lambda: pd.read_csv(path).iloc[:, 1:].to_numpy(),
     )
-    ours, peer, to_matrix = np.min([[_seconds(way) for way in ways] for _ in range(3)], axis=0).tolist()
+    ours, peer, to_matrix = fastest(ways, 3)
     return {
         "work": f"Read a {SPECTRA:,} x {POINTS:,} CSV, {digits} digits a value",
         "peer": "pandas.read_csv",
+        "targets": {"cpu": 1, "gpu": 1},
         "ours_seconds": ours,
         "peer_seconds": peer,
         "note": f"simulated, labelled, best of three; pandas takes {to_matrix:.2f} s to reach one array",
     }
-
-
-def _seconds(work: Callable[[], Any]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
-
-
-if __name__ == "__main__":
-    for row in measure():
-        print(row)

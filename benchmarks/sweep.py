@@ -1,7 +1,6 @@
 """A sweep of default SCDC fits on simulated spectra, against a loop of scikit-learn's `cross_validate`."""
 
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import jax
@@ -9,6 +8,7 @@ import numpy as np
 from sklearn.model_selection import cross_validate
 
 import jaxraman as jr
+from benchmarks.timing import timed
 from jaxraman.estimators.folds import make_folds
 from jaxraman.labels import encode_labels
 
@@ -30,12 +30,13 @@ def measure() -> Iterator[dict[str, Any]]:
 
     # One compiled call's worth of steps is the same program as the whole fit.
     short: dict[str, Any] = {"steps": jr.SCDC.method_type.steps_a_call}
-    cold, warm = (_timed(lambda: sweep(**short))[0] for _ in range(2))
+    cold, warm = (timed(lambda: sweep(**short))[0] for _ in range(2))
     jr.SCDC(**short).fit(spectra[splits[0][0]]).predict(spectra[splits[0][1]])
-    (ours, our_score), (peer, peer_score) = _timed(sweep), _timed(loop)
+    (ours, our_score), (peer, peer_score) = timed(sweep), timed(loop)
     yield {
         "work": f"Sweep of {FOLDS * SEEDS} default SCDC fits",
         "peer": "a loop of cross_validate",
+        "targets": {"cpu": 2},
         "ours_seconds": ours,
         "peer_seconds": peer,
         "compile_seconds": max(cold - warm, 0),
@@ -45,19 +46,9 @@ def measure() -> Iterator[dict[str, Any]]:
         yield {
             "work": f"Sweep of {FOLDS * MANY_SEEDS:,} default SCDC fits",
             "peer": None,
-            "ours_seconds": _timed(lambda: sweep(MANY_SEEDS))[0],
+            "most_seconds": 60,
+            "ours_seconds": timed(lambda: sweep(MANY_SEEDS))[0],
             "peer_seconds": None,
             "compile_seconds": None,
             "note": f"simulated, {len(spectra):,} spectra; compilation included",
         }
-
-
-def _timed(work: Callable[[], float]) -> tuple[float, float]:
-    start = time.perf_counter()
-    score = work()
-    return time.perf_counter() - start, score
-
-
-if __name__ == "__main__":
-    for row in measure():
-        print(row)

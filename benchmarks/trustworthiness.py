@@ -25,13 +25,9 @@ def measure() -> Iterator[dict[str, Any]]:
     yield {
         "work": f"Trustworthiness of {SPECTRA:,} spectra",
         "peer": "scikit-learn",
+        "targets": {"cpu": 3, "gpu": 50},
         "ours_seconds": ours,
         "peer_seconds": peer,
         "compile_seconds": max(first - ours, 0),
         "note": f"simulated, {POINTS:,} points, {NEIGHBOURS} neighbours; scores {np.ptp(scores):.0e} apart",
     }
-
-
-if __name__ == "__main__":
-    for row in measure():
-        print(row)

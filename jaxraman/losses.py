@@ -126,9 +126,16 @@ def _semi_hard_negatives(distance: Array, negative: Array) -> Array:
     columns = (1 << (len(distance) - 1).bit_length()) - 1
     bits = jax.lax.bitcast_convert_type(distance.astype(jnp.float32), jnp.int32) | columns
     ranked = jnp.where(negative, bits - jnp.arange(len(distance)), 0)
-    none = jnp.iinfo(jnp.int32).max
-    nearest = jnp.where(ranked[:, None, :] > bits[:, :, None], ranked[:, None, :], none).min(axis=2)
-    best = jnp.where(nearest < none, nearest, ranked.max(axis=1, keepdims=True))
+    # Unsigned, the gaps to nearer negatives wrap round to the top, the farthest of them last.
+    gaps = (ranked[:, None, :] - (bits[:, :, None] + 1)).astype(jnp.uint32)
+    # On CPU, XLA writes all the gaps to memory for a reduction with one result, and none for two.
+    least, most = jax.lax.reduce(
+        (gaps, gaps),
+        (~jnp.uint32(0), jnp.uint32(0)),
+        lambda a, b: (jnp.minimum(a[0], b[0]), jnp.maximum(a[1], b[1])),
+        dimensions=(2,),
+    )
+    best = bits + 1 + jnp.where(least < jnp.uint32(2**31), least, most).astype(jnp.int32)
     return jnp.minimum(columns - (best & columns), len(distance) - 1)
 
 
@@ -158,7 +165,7 @@ def edge_cross_entropy(
     def odds_apart(others: Array) -> Array:
         squared = sum((heads[:, axis] - others[..., axis]) ** 2 for axis in range(heads.shape[1]))
         # The floor keeps the gradient finite between duplicates.
-        return u * jnp.exp(v * jnp.log(squared + 1e-4))
+        return jnp.exp(jnp.log(squared + 1e-4) * v) * u
 
     attraction = jnp.log1p(odds_apart(tails))
     return jnp.mean(attraction + repulsion * jnp.log1p(1 / (odds_apart(negatives) + softening)).sum(axis=0))

@@ -1,5 +1,6 @@
 """Layers shared by the networks, which give the same result on one device or several."""
 
+import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -83,13 +84,55 @@ class Convolution(nn.Module):
     def __call__(self, x: Array) -> Array:
         padded = jnp.pad(x, ((0, 0), (self.kernel // 2, (self.kernel - 1) // 2), (0, 0)))
         taps = [padded[:, tap : tap + x.shape[1] : self.stride] for tap in range(self.kernel)]
-        return dense(self.features, "taps", self.bias)(jnp.concatenate(taps, axis=-1))
+        # As a matrix, or XLA transposes the gradient of the whole output on its way to the kernel's.
+        patches = jnp.concatenate(taps, axis=-1).reshape(-1, self.kernel * x.shape[2])
+        return dense(self.features, "taps", self.bias)(patches).reshape(len(x), -1, self.features)
 
 
 def max_pool(x: Array, size: int) -> Array:
     """The maximum of each `size` points of ``(batch, points, channels)``; a shorter tail counts too."""
     padded = jnp.pad(x, ((0, 0), (0, -x.shape[1] % size), (0, 0)), constant_values=-jnp.inf)
-    return padded.reshape(len(x), -1, size, x.shape[2]).max(axis=2)
+    return _largest(padded.reshape(len(x), -1, size, x.shape[2]))
+
+
+@jax.custom_jvp
+def _largest(groups: Array) -> Array:
+    """``groups.max(axis=2)``, in elementwise operations that XLA fuses with their neighbours."""
+    return functools.reduce(jnp.maximum, jnp.unstack(groups, axis=2))
+
+
+@_largest.defjvp
+def _largest_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
+    (groups,), (changes,) = primals, tangents
+    largest = _largest(groups)
+    ties = sum((member == largest).astype(groups.dtype) for member in jnp.unstack(groups, axis=2))
+    return largest, jnp.where(groups == largest[:, :, None], changes, 0).sum(axis=2) / ties
+
+
+class PooledBatchNorm(nn.Module):
+    """`batch_norm`, then `max_pool` of `size` points, with only the survivors normalised."""
+
+    size: int
+    momentum: float = 0.9
+
+    @nn.compact
+    def __call__(self, x: Array, mode: Mode) -> Array:
+        scale = self.param("scale", nn.initializers.ones, x.shape[2:])
+        bias = self.param("bias", nn.initializers.zeros, x.shape[2:])
+        usual_mean = self.variable("batch_stats", "mean", jnp.zeros, x.shape[2:], jnp.float32)
+        usual_variance = self.variable("batch_stats", "var", jnp.ones, x.shape[2:], jnp.float32)
+        mean, variance = usual_mean.value, usual_variance.value
+        if mode.training:
+            moments = [jnp.mean(x.astype(jnp.float32) ** power, axis=(0, 1)) for power in (1, 2)]
+            mean, square = moments if mode.axis is None else jax.lax.pmean(moments, mode.axis)
+            variance = jnp.maximum(square - mean**2, 0)
+            if not self.is_initializing():
+                usual_mean.value += (1 - self.momentum) * (mean - usual_mean.value)
+                usual_variance.value += (1 - self.momentum) * (variance - usual_variance.value)
+        # Under a negative scale it is the minimum that survives.
+        sign = jnp.where(scale < 0, -1, 1)
+        survivors = sign * max_pool(sign * x, self.size)
+        return ((survivors - mean) * (scale * jax.lax.rsqrt(variance + 1e-5)) + bias).astype(x.dtype)
 
 
 class Windows(nn.Module):

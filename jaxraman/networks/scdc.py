@@ -10,11 +10,11 @@ from jaxraman.networks.layers import (
     Convolution,
     Mode,
     Outputs,
+    PooledBatchNorm,
     Windows,
     batch_norm,
     classifier,
     dense,
-    max_pool,
 )
 
 
@@ -50,7 +50,7 @@ class ConvEncoder(nn.Module):
         for block, fraction in enumerate((8, 4, 2)):
             x = Convolution(max(self.width // fraction, 1), kernel=7, name=f"conv{block}")(x)
             # ReLU commutes with the maximum, and has a quarter of the work after it.
-            x = nn.relu(max_pool(batch_norm(mode, f"norm{block}")(x), 4))
+            x = nn.relu(PooledBatchNorm(4, name=f"norm{block}")(x, mode))
         return x.reshape(len(x), -1)
 
 

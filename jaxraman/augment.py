@@ -64,7 +64,7 @@ def weak_view(key: Array, x: Array, names: Collection[str], sigma: ArrayLike) ->
         x = smooth(keys[0], x)
     if "scale" in names:
         x = rescale(keys[1], x)
-    return add_noise(keys[2], x, sigma) if "noise" in names else x
+    return _unfused(add_noise(keys[2], x, sigma) if "noise" in names else x)
 
 
 def strong_view(
@@ -74,9 +74,19 @@ def strong_view(
     keys = jax.random.split(key, 5)
     view = substitute(keys[0], x, neighbours) if "neighbour" in names else x
     if "difference" in names:
-        view = add_difference(keys[1], view, x, difference)
+        view = _unfused(add_difference(keys[1], view, x, difference))
     if "shift" in names:
-        view = shift(keys[2], view)
+        view = _unfused(shift(keys[2], view))
     if "flip" in names:
         view = flip(keys[3], view)
     return weak_view(keys[4], view, names, sigma)
+
+
+def _unfused(x: Array) -> Array:
+    """`x`, written to memory on CPU, where XLA would fuse it into a pad or join that it cannot vectorise."""
+
+    def through_a_branch(x: Array) -> Array:
+        # XLA drops a plain barrier before it fuses, but never fuses across a conditional.
+        return jax.lax.cond(jax.lax.optimization_barrier(True), lambda x: x, jnp.zeros_like, x)
+
+    return jax.lax.platform_dependent(x, cpu=through_a_branch, default=lambda x: x)

@@ -10,6 +10,7 @@ from scipy import sparse
 # Below this, exact search ends before pynndescent has finished compiling.
 EXACT_UP_TO = 50_000
 _BLOCK_VALUES = 2**22
+_GROUP = 16
 
 
 def nearest(queries: NDArray[Any], points: NDArray[Any], k: int) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -21,7 +22,8 @@ def nearest(queries: NDArray[Any], points: NDArray[Any], k: int) -> tuple[NDArra
     rows = max(_BLOCK_VALUES // max(len(points), k * points.shape[1]), 1)
     for start in range(0, len(queries), rows):
         block = queries[start : start + rows]
-        found = np.argpartition(half_norms - block @ points.T, k - 1, axis=1)[:, :k]
+        scores = block @ points.T
+        found = _smallest(np.subtract(half_norms, scores, out=scores), k)
         # The product only ranks: it cancels too much to measure distances between near-duplicates.
         gaps = points[found] - block[:, None]
         distance = np.sqrt(np.einsum("ijk,ijk->ij", gaps, gaps))
@@ -29,6 +31,19 @@ def nearest(queries: NDArray[Any], points: NDArray[Any], k: int) -> tuple[NDArra
         indices.append(np.take_along_axis(found, order, axis=1))
         distances.append(np.take_along_axis(distance, order, axis=1))
     return np.concatenate(indices), np.concatenate(distances)
+
+
+def _smallest(scores: NDArray[Any], k: int) -> NDArray[np.intp]:
+    """The columns of each row's `k` smallest scores, in any order."""
+    count, groups = scores.shape[1], scores.shape[1] // _GROUP
+    if groups < 4 * k:
+        return np.argpartition(scores, k - 1, axis=1)[:, :k]
+    # A minimum is far cheaper than a partition, and the k groups of least minimum hold the k smallest.
+    grouped = groups * _GROUP
+    best = _smallest(scores[:, :grouped].reshape(len(scores), _GROUP, groups).min(axis=1), k)
+    members = (best[:, :, None] + np.arange(0, grouped, groups)).reshape(len(scores), -1)
+    columns = np.hstack([members, np.tile(np.arange(grouped, count), (len(scores), 1))])
+    return np.take_along_axis(columns, _smallest(np.take_along_axis(scores, columns, axis=1), k), axis=1)
 
 
 def neighbours(points: NDArray[Any], k: int, search: str = "auto") -> tuple[NDArray[Any], NDArray[Any]]:

@@ -5,7 +5,9 @@ import flax.linen as nn
 import jax
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 
+from jaxraman import graph
 from jaxraman.networks import Mode, layers
 
 
@@ -38,3 +40,12 @@ def test_max_pool_shares_its_gradient_among_ties():
     x = np.float32([2, 2, 1, 0, 3, 1])[None, :, None]
     gradient = jax.jit(jax.grad(lambda x: layers.max_pool(x, 3).sum()))(x)
     assert gradient.ravel().tolist() == [0.5, 0.5, 0, 0, 1, 0]
+
+
+@pytest.mark.parametrize(("count", "k"), [(64, 1), (1031, 1), (1031, 16), (7001, 6)])
+def test_grouped_search_finds_the_nearest_wherever_they_lie(count, k):
+    points = np.random.default_rng(0).integers(12, size=(count, 3)).astype(float)  # with many ties
+    queries = np.vstack([points[:20], points[-20:]])
+    indices, distances = graph.nearest(queries, points, k)
+    np.testing.assert_allclose(distances, np.sort(cdist(queries, points))[:, :k], atol=1e-9)
+    assert all(len(set(row)) == k for row in indices)

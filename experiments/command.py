@@ -52,7 +52,8 @@ class Run:
         self, name: str, methods: Iterable[str], data: Any, metrics: Sequence[str], **protocol: Any
     ) -> None:
         """Compare the chosen `methods`, if there are any, and write their scores."""
-        if variants := {method: (method, [{}]) for method in self.chosen(methods)}:
+        variants: dict[str, Variant] = {method: (method, [{}]) for method in self.chosen(methods)}
+        if variants:
             self.output.scores(name, self.compare(variants, data, **protocol), metrics)
 
     def _steps(self, name: str) -> dict[str, int]:
@@ -119,4 +120,4 @@ def execute(
     except (jr.JaxramanError, OSError) as error:
         parser.exit(1, f"{error}\n")
     if not options.out.exists():
-        parser.exit(1, "Nothing was run: none of these parts has any of these methods.\n")
+        parser.exit(1, "Nothing was run: these parts do not apply to these methods and data.\n")

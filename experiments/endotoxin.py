@@ -139,7 +139,7 @@ def _read(options: argparse.Namespace) -> Study:
         name, raw = Path(options.data).stem or options.data, labelled(load(options.data))
     raw = raw.replace(groups=None) if options.ignore_groups else raw
     clean, mixed = preprocess(raw, options.preprocessing), find_mixtures(raw.labels)
-    return Study(name, raw, clean, clean[np.array([label not in mixed for label in raw.labels])], mixed)
+    return Study(name, raw, clean, clean[~pd.Series(raw.labels).isin(mixed).to_numpy()], mixed)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

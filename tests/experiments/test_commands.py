@@ -58,6 +58,14 @@ def test_scdc_plans_the_published_networks_and_their_ablations(cells, tmp_path, 
     assert built["fixmatch-whitened"].settings["steps"] == 3
 
 
+def test_scdc_scores_bacteria_id_on_the_papers_split(cells, tmp_path, monkeypatch):
+    train, test = one_split(jr.read(cells), 2)
+    monkeypatch.setattr(jr.datasets, "load", lambda name, split: {"finetune": train, "test": test[2:]}[split])
+    run(scdc, "bacteria_id", tmp_path, "--parts few-labels --methods scdc --steps 3 --budgets 2")
+    fits = pd.read_csv(tmp_path / "few-labels-fits.csv")
+    assert fits[["data", "n_train", "n_test"]].to_numpy().tolist() == [["bacteria_id", 16, 14]]
+
+
 def test_endotoxin_writes_its_tables_and_figures(tmp_path):
     data, out = tmp_path / "sers.npz", tmp_path / "out"
     jr.write(jr.datasets.simulate_mixtures(2, 12, 150, 3, linear=["A+B"], nonlinear=[]), data)

@@ -33,7 +33,7 @@ class AutoClassifier(ClassifierMixin, SpectralEstimator):
 
     Probabilities are calibrated on the same validation, for classes that are equally likely beforehand.
     With fewer than 10 labels in the typical class it does not choose: it blends SCDC and the linear model,
-    after baseline removal and after a first derivative. `jaxraman.identify` adds unknown spectra and sets.
+    each after three recipes. `jaxraman.identify` adds unknown spectra and class sets.
 
     Args:
         models: any of "scdc", "ramannet" and "linear".

@@ -52,17 +52,17 @@ def usual_recipe(points: int) -> Step:
 
 
 def candidates(models: Sequence[str], names: Sequence[str], can_choose: bool) -> list[Candidate]:
-    """Networks get the two safest recipes; a linear model tries the rest, if validation can judge them."""
+    """If validation can judge, networks try two recipes and the linear model all; else each gets three."""
     if not models or isinstance(models, str) or not set(models) <= MODELS.keys():
         raise InputError(f"models takes a list of any of {', '.join(MODELS)}, not {models!r}.")
     if not can_choose:
         # RamanNet learns nothing from unlabelled spectra, so it stands in only when asked for alone.
-        models, names = [model for model in models if model != "ramannet"] or models, names[:2]
+        models, names = [model for model in models if model != "ramannet"] or models, names[:3]
     return [
         Candidate(model, name, 0.5 if model == "linear" else 1.0)
         for model in MODELS
         if model in models
-        for name in (names if model == "linear" else names[:2])
+        for name in (names if model == "linear" or not can_choose else names[:2])
     ]
 
 

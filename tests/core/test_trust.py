@@ -121,7 +121,7 @@ def test_it_says_what_it_chose(model, easy):
     assert model.summary_.startswith("Chosen and calibrated in 3 inner folds by group")
     assert sum(share for *_, share in model.choices_) == pytest.approx(1)
     one_each = jr.AutoClassifier(steps=50).fit(easy, np.where(np.arange(60) % 20, None, easy.labels))
-    assert "fixed blend: 33% scdc" in one_each.summary_ and "not calibrated" in one_each.summary_
+    assert "fixed blend: 22% scdc" in one_each.summary_ and "not calibrated" in one_each.summary_
     assert (jr.identify(one_each, easy).label == easy.labels).all()
 
 

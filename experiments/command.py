@@ -77,9 +77,14 @@ def count(text: str) -> int:
 
 
 def make_parser(
-    paper: str, summary: str | None, parts: Iterable[str], methods: Iterable[str], folds: int
+    paper: str,
+    summary: str | None,
+    parts: Iterable[str],
+    methods: Iterable[str],
+    folds: int,
+    recipe: str | None = None,
 ) -> argparse.ArgumentParser:
-    """The shared options of ``python -m experiments.PAPER``, whose recipe is the default preprocessing."""
+    """The shared options of ``python -m experiments.PAPER``, whose `recipe` is by default its own."""
     parser = argparse.ArgumentParser(
         f"python -m experiments.{paper}", description=summary, epilog="Give DATA before the options."
     )
@@ -94,8 +99,8 @@ def make_parser(
     add("--paper-steps", type=count, help="of the published networks alone, which are the slow ones")
     add(
         "--preprocessing",
-        choices=[paper, "raman", "none"],
-        default=paper,
+        choices=list(dict.fromkeys([recipe or paper, "raman", "none"])),
+        default=recipe or paper,
         help="the recipe that every method's input goes through (default: %(default)s)",
     )
     return parser

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 # Below this, exact search ends before pynndescent has finished compiling.
-EXACT_UP_TO = 50_000
+EXACT_UP_TO = 100_000
 _BLOCK_VALUES = 2**22
 _GROUP = 16
 

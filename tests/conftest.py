@@ -7,6 +7,9 @@ from hypothesis import settings
 # Set before JAX starts: four simulated devices let the sharding tests run anywhere.
 os.environ.setdefault("JAX_NUM_CPU_DEVICES", "4")
 os.environ.setdefault("MPLBACKEND", "Agg")
+# Tests run side by side, where BLAS and OpenMP threads would only spin against each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")

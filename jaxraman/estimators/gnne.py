@@ -22,7 +22,7 @@ class GNNE(EmbeddingMixin):
         features: "blend" (principal components with a little of the whitened ones), "whitened", or
             "spectra" as given. The graph is built on the same features.
         n_neighbors: of each spectrum in the graph; fewer if there are not so many.
-        neighbor_search: "exact", "pynndescent", or "auto": exact up to 50,000 spectra.
+        neighbor_search: "exact", "pynndescent", or "auto": exact up to 100,000 spectra.
         min_dist: how close neighbours may lie in the embedding; None for the paper's printed constants.
         hidden: widths of the SELU layers.
         dropout: the alpha-dropout rate.

@@ -53,7 +53,7 @@ class TrainingSet(struct.PyTreeNode):
         labelled = np.flatnonzero(labels >= 0)
         rows = max(_FEWEST_ROWS, 1 << (len(x) - 1).bit_length())
 
-        def padded(values: NDArray[Any], length: int, dtype: type = np.int32) -> Any:
+        def padded(values: NDArray[Any], length: int, dtype: Any = np.int32) -> Any:
             result = np.zeros((length, *values.shape[1:]), dtype)
             result[: len(values)] = values
             return result

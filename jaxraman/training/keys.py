@@ -34,7 +34,7 @@ def _bits(key: Array, width: int, shape: tuple[int, ...]) -> Array:
     return jax.lax.bitcast_convert_type(_hash(key, _counters((*shape, 2))), jnp.uint64)
 
 
-def _fold_in(key: Array, data: Array) -> Array:
+def _fold_in(key: Array, data: Array | int) -> Array:
     # Swapping the halves keeps new keys apart from the bits and the splits of the same key.
     return _hash(key[::-1], 2 * jnp.asarray(data).astype(jnp.uint32) + _counters((2,)))
 

@@ -1,0 +1,1 @@
+"""The accuracy of jaxraman's defaults, and how far their answers can be trusted."""

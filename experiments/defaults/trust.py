@@ -1,0 +1,109 @@
+"""AutoClassifier on raw spectra: its probabilities, class sets, unknown spectra and suggestions."""
+
+import numpy as np
+import pandas as pd
+from sklearn.decomposition import PCA
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import balanced_accuracy_score, log_loss, roc_auc_score
+from sklearn.model_selection import StratifiedGroupKFold, train_test_split
+
+import jaxraman as jr
+from experiments.command import Run
+from experiments.data import preprocess
+from experiments.defaults.accuracy import LABELS_A_CLASS, Sets
+from jaxraman.evaluation import thin_labels
+
+_COVERAGE = 0.9
+_RESIDUAL_COMPONENTS = 40
+_FIRST_LABELS = 2
+
+
+def _auto(run: Run, seed: int = 0) -> jr.AutoClassifier:
+    return jr.AutoClassifier(steps=run.options.steps, random_state=seed)
+
+
+def _halves(spectra: jr.Spectra, seed: int) -> list[np.ndarray]:
+    return train_test_split(
+        np.arange(len(spectra)), test_size=0.4, stratify=spectra.labels, random_state=seed
+    )
+
+
+def calibration(run: Run, sets: Sets) -> None:
+    """Out-of-fold log loss beside logistic regression's, the sets' coverage, and false alarms."""
+    rows = []
+    for name, spectra in sets.items():
+        x, y = preprocess(spectra, run.options.preprocessing).intensity, spectra.labels.astype(str)
+        units = jr.io.duplicate_ids(x) if spectra.groups is None else spectra.groups.astype(str)
+        tables, peer = [], np.empty((len(y), len(set(y))))
+        for train, test in StratifiedGroupKFold(run.options.folds).split(x, y, units):
+            model = _auto(run).fit(spectra[train], y[train])
+            tables.append(jr.identify(model, spectra[test], _COVERAGE).set_index(test))
+            peer[test] = LogisticRegression(max_iter=2000).fit(x[train], y[train]).predict_proba(x[test])
+        table = pd.concat(tables).sort_index()
+        class_sets = table["classes"].str.split(" | ", regex=False)
+        rows.append(
+            {
+                "data": name,
+                "balanced_accuracy": balanced_accuracy_score(y, table["best_guess"]),
+                "logistic_balanced_accuracy": balanced_accuracy_score(y, np.unique(y)[peer.argmax(axis=1)]),
+                "log_loss": log_loss(y, table[[f"p_{label}" for label in np.unique(y)]]),
+                "logistic_log_loss": log_loss(y, peer),
+                "coverage": np.mean([label in own for label, own in zip(y, class_sets, strict=True)]),
+                "set_size": class_sets.map(len).mean(),
+                "called_unknown": (table["novelty"] > 1).mean(),
+            }
+        )
+    run.output.table("calibration", pd.DataFrame(rows))
+
+
+def novelty(run: Run, sets: Sets) -> None:
+    """AUROC for telling a class that training never saw from new spectra of the others."""
+    rows = []
+    for name, spectra in sets.items():
+        x = preprocess(spectra, run.options.preprocessing).intensity
+        train, test = _halves(spectra, 0)
+        classes = np.unique(spectra.labels)
+        for left_out in classes if len(classes) > 2 else ():
+            seen, is_new = train[spectra.labels[train] != left_out], spectra.labels[test] == left_out
+            probabilities, score = _auto(run).fit(spectra[seen]).assess(spectra[test])
+            components = PCA(min(_RESIDUAL_COMPONENTS, len(seen) // 2), random_state=0).fit(x[seen])
+            residual = np.linalg.norm(
+                x[test] - components.inverse_transform(components.transform(x[test])), axis=1
+            )
+            scores = {
+                "novelty": score,
+                "maximum_softmax": -probabilities.max(axis=1),
+                "pca_residual": residual,
+            }
+            areas = {method: roc_auc_score(is_new, values) for method, values in scores.items()}
+            rows.append(
+                {"data": name, "left_out": left_out, **areas, "called_unknown": np.mean(score[is_new] > 1)}
+            )
+    if rows:
+        table = pd.DataFrame(rows)
+        run.output.table("novelty-by-class", table)
+        run.output.table("novelty", table.groupby("data", sort=False).mean(numeric_only=True).reset_index())
+
+
+def suggestions(run: Run, sets: Sets) -> None:
+    """From two labels a class to five on average, by `jr.suggest` or at random."""
+    rows = []
+    for name, spectra in sets.items():
+        for seed in range(run.options.seeds):
+            train, test = (spectra[half] for half in _halves(spectra, seed))
+            given = thin_labels(train.labels, _FIRST_LABELS, seed)
+            first = _auto(run, seed).fit(train, given)
+            count = (LABELS_A_CLASS - _FIRST_LABELS) * len(first.classes_)
+            picks = {
+                "suggested": jr.suggest(first, train, count, given),
+                "random": np.random.default_rng(seed).permutation(np.flatnonzero(given == -1))[:count],
+            }
+            scores = {"before": balanced_accuracy_score(test.labels, first.predict(test))}
+            for way, picked in picks.items():
+                labels = given.copy()
+                labels[picked] = train.labels[picked]
+                scores[way] = balanced_accuracy_score(
+                    test.labels, _auto(run, seed).fit(train, labels).predict(test)
+                )
+            rows.append({"data": name, **scores})
+    run.output.table("suggestions", pd.DataFrame(rows).groupby("data", sort=False).mean().reset_index())

@@ -25,8 +25,8 @@ from .estimators import identify as identify
 from .estimators import load as load
 from .estimators import save as save
 from .estimators import suggest as suggest
-from .evaluation import validate as validate
 from .evaluation import compare as compare
+from .evaluation import validate as validate
 from .io import read as read
 from .io import write as write
 from .spectra import Spectra as Spectra

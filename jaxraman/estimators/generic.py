@@ -12,7 +12,8 @@ from sklearn.metrics import pairwise_distances_argmin
 from jaxraman.chunks import map_rows
 from jaxraman.errors import InputError
 from jaxraman.estimators.featured import sample_rows
-from jaxraman.estimators.neural import NeuralClassifierMixin, NeuralClusterMixin, NeuralEstimator
+from jaxraman.estimators.neural import NeuralEstimator
+from jaxraman.estimators.roles import NeuralClassifierMixin, NeuralClusterMixin
 from jaxraman.estimators.scdc import SCDC
 from jaxraman.methods import METHODS
 from jaxraman.methods.views import TwoViews

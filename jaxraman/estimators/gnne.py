@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from jaxraman import graph
 from jaxraman.errors import InputError
-from jaxraman.estimators.neural import EmbeddingMixin
+from jaxraman.estimators.roles import EmbeddingMixin
 from jaxraman.methods.gnne import GNNEMethod
 from jaxraman.preprocessing import recipe
 

@@ -11,18 +11,18 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import check_random_state
 
 from jaxraman.chunks import map_rows
 from jaxraman.errors import InputError, JaxramanError
 from jaxraman.estimators import features
-from jaxraman.estimators.featured import FeaturedClassifier, FeaturedEstimator
+from jaxraman.estimators.featured import FeaturedEstimator
 from jaxraman.estimators.sharing import Shared, side_by_side
 from jaxraman.preprocessing.step import Step
 from jaxraman.training import Fit, Job, Method, TrainingSet, train
 from jaxraman.training.data import class_slots
 from jaxraman.training.devices import Devices, memory, resolve
+from jaxraman.training.job import streamed_parts
 
 Labels = NDArray[np.int32] | None
 # Beside the estimator, not on it, so that models stay plain data for `clone`, `save` and joblib.
@@ -105,7 +105,7 @@ class NeuralEstimator(FeaturedEstimator):
         front = self._fit_features(X, intensity, shared)
         labels = self._guide(labels, intensity)
         seed = int(check_random_state(self.random_state).randint(2**31))
-        parts = _parts(len(intensity), labels, self._most_rows(intensity))
+        parts = streamed_parts(len(intensity), labels, self._most_rows(intensity))
         if len(parts) == 1:
             x = self._all_features(X, intensity, shared, front)
             edges = shared.once(X, (front, jax.tree.structure(method)), lambda: method.edges(x))
@@ -154,73 +154,6 @@ def _forward(network: nn.Module) -> Callable[..., Any]:
             return getattr(network.apply(weights, features.apply(feature_map, x, jnp)), name)
 
     return jax.jit(forward, static_argnums=3)
-
-
-def _parts(count: int, labels: Labels, most: int) -> Sequence[NDArray[np.intp]]:
-    """Equally long random choices of rows that take turns on the device. Scarce labels are in every one."""
-    if count <= most:
-        return [np.arange(count)]
-    order = np.random.default_rng(0).permutation(count)
-    always = order[:0]
-    if labels is not None:
-        classes = [order[labels[order] == code] for code in range(labels.max() + 1)]
-        scarce = sum(map(len, classes)) <= most // 2
-        always = np.concatenate(
-            [rows if scarce else rows[: most // (16 * len(classes)) + 1] for rows in classes]
-        )
-    rest = order[~np.isin(order, always)]
-    parts = -(-len(rest) // max(most - len(always), 1))
-    return [np.sort(np.append(always, rows)) for rows in np.resize(rest, (parts, -(-len(rest) // parts)))]
-
-
-class NeuralClassifierMixin(FeaturedClassifier, NeuralEstimator):
-    """A neural estimator that learns from labels."""
-
-    def block_logits(self, block: NDArray[np.float32]) -> NDArray[np.float32]:
-        return self._block_output(block, "logits")
-
-
-class NeuralClusterMixin(ClusterMixin, NeuralEstimator):
-    """A neural estimator that finds `n_clusters` clusters.
-
-    Attributes:
-        labels_: the cluster of each training spectrum.
-    """
-
-    n_clusters: int
-
-    def _labels(self, X: Any, y: Any, count: int) -> Labels:
-        if not (isinstance(self.n_clusters, int | np.integer) and 1 <= self.n_clusters <= count):
-            raise InputError(
-                f"n_clusters must be a whole number from 1 to the {count} spectra, not {self.n_clusters!r}."
-            )
-        self.n_outputs_ = int(self.n_clusters)
-        return None
-
-    def _adopt(self, fit: Fit, X: Any) -> None:
-        super()._adopt(fit, X)
-        self.labels_ = self.predict(X)
-
-    def predict(self, X: Any) -> NDArray[np.intp]:
-        """The cluster of each spectrum."""
-        return self._output(X, "logits").argmax(axis=1)
-
-
-class EmbeddingMixin(ClassNamePrefixFeaturesOutMixin, TransformerMixin, NeuralEstimator):
-    """A neural estimator whose `transform` gives its network's embedding."""
-
-    def transform(self, X: Any) -> NDArray[np.float32]:
-        """``(spectra, dimensions)`` coordinates."""
-        return self._output(X, "embedding")
-
-    @property
-    def _n_features_out(self) -> int:
-        return self.weights_["params"]["embedding"]["kernel"].shape[1]
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float32"]
-        return tags
 
 
 def fit_stacked(

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.preprocessing import normalize
 
-from jaxraman.estimators.neural import EmbeddingMixin, NeuralClassifierMixin
+from jaxraman.estimators.roles import EmbeddingMixin, NeuralClassifierMixin
 from jaxraman.methods.ramannet import RamanNetMethod
 
 

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from jaxraman.errors import InputError
 from jaxraman.estimators.featured import sample_rows
-from jaxraman.estimators.neural import Labels, NeuralClassifierMixin, NeuralClusterMixin, NeuralEstimator
+from jaxraman.estimators.neural import Labels, NeuralEstimator
+from jaxraman.estimators.roles import NeuralClassifierMixin, NeuralClusterMixin
 from jaxraman.estimators.spectral import spectral_clusters
 from jaxraman.methods.scdc import SCDCMethod
 from jaxraman.preprocessing import recipe

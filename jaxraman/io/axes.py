@@ -75,10 +75,21 @@ def to_spectra(block: Block, options: Options) -> Spectra:
             raise ReadError(f"its spectra have {points} points, but {option('axis')} has {len(axis)}.")
     axis = np.arange(points, dtype=float) if axis is None else np.asarray(axis, float)
     steps = np.diff(axis)
+    if _starts_with_a_stray(steps):
+        raise ReadError(
+            f"its axis leaps from {axis[0]:g} to {axis[1]:g} and then runs evenly, so its first numbers "
+            "look like a header; remove them, or put a # before a line of them."
+        )
     if not ((steps > 0).all() or (steps < 0).all()) and np.isfinite(axis).all() and not repeats_often(axis):
         intensity, axis = _averaged_repeats(intensity, axis)
     unit = options.unit or unit or default_unit(axis)
     return Spectra(intensity, axis, block.labels, block.groups, unit, block.names, block.coordinates)
+
+
+def _starts_with_a_stray(steps: NDArray[Any]) -> bool:
+    """Whether a line such as "1 1024" above the data has been taken for their first point."""
+    rest = abs(steps[1:])
+    return len(rest) >= 30 and bool(abs(steps[0]) > 20 * rest.max() > 0)
 
 
 def _averaged_repeats(intensity: NDArray[Any], axis: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -35,7 +35,10 @@ class VectorNorm(Step):
 
 
 class MeanNorm(Step):
-    """Divide each spectrum by the size of its mean, so that a negative mean does not turn it upside down."""
+    """Divide each spectrum by the size of its mean, or by half its mean absolute value if that is more.
+
+    A baseline that ran too high leaves a mean near zero, which would blow the spectrum up or flip it.
+    """
 
     def _kernels(self) -> list[Kernel]:
         return [Partial(_by_mean)]
@@ -89,7 +92,7 @@ def _by_length(y: jax.Array) -> jax.Array:
 
 
 def _by_mean(y: jax.Array) -> jax.Array:
-    return divide(y, y.mean(0))
+    return divide(y, jnp.maximum(jnp.abs(y.mean(0)), jnp.abs(y).mean(0) / 2))
 
 
 def _by_peak(searched: jax.Array, y: jax.Array) -> jax.Array:

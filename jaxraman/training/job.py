@@ -64,3 +64,20 @@ class Fit:
 
     variables: Tree
     history: dict[str, NDArray[Any]]
+
+
+def streamed_parts(count: int, labels: NDArray[Any] | None, most: int) -> list[NDArray[np.intp]]:
+    """Equally long random choices of rows that take turns on the device. Scarce labels are in every one."""
+    if count <= most:
+        return [np.arange(count)]
+    order = np.random.default_rng(0).permutation(count)
+    always = order[:0]
+    if labels is not None:
+        classes = [order[labels[order] == code] for code in range(labels.max() + 1)]
+        scarce = sum(map(len, classes)) <= most // 2
+        always = np.concatenate(
+            [rows if scarce else rows[: most // (16 * len(classes)) + 1] for rows in classes]
+        )
+    rest = order[~np.isin(order, always)]
+    parts = -(-len(rest) // max(most - len(always), 1))
+    return [np.sort(np.append(always, rows)) for rows in np.resize(rest, (parts, -(-len(rest) // parts)))]

@@ -189,3 +189,12 @@ def test_numbered_and_worded_labels_together(save, labels, heading):
         spectra = jr.read(path, label_column=heading)
         assert_whole(spectra)
         assert list(spectra.labels) == labels
+
+
+def test_a_line_of_counts_above_the_data_is_not_taken_for_a_point(tmp_path):
+    path, data = tmp_path / "a.txt", "".join(f"{400 + 2 * point} {point % 7}\n" for point in range(200))
+    path.write_text(f"1 200\n{data}")
+    with pytest.raises(ReadError, match="leaps from 1 to 400"):
+        jr.read(path)
+    path.write_text(f"# 1 200\n{data}")
+    assert jr.read(path).shape == (1, 200)

@@ -36,7 +36,8 @@ def test_scalers(step, reference, seed, offset):
 
 
 def test_a_mean_that_is_only_rounding_error_is_not_divided_by(raw):
-    assert not pp.MeanNorm().fit_transform(zscore(raw.intensity, axis=1)).any()
+    centred = pp.MeanNorm().fit_transform(zscore(raw.intensity, axis=1))
+    np.testing.assert_allclose(np.abs(centred).mean(axis=1), 2, rtol=1e-5)
 
 
 def test_peak_norm_searches_near_its_position():

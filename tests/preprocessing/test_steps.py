@@ -25,7 +25,7 @@ from jaxraman.spectra import Spectra
         (pp.MinMax(), lambda y: minmax_scale(y, axis=1)),
         (pp.SNV(), lambda y: zscore(y, axis=1)),
         (pp.VectorNorm(), normalize),
-        (pp.MeanNorm(), lambda y: y / np.abs(y.mean(1, keepdims=True))),
+        (pp.MeanNorm(), lambda y: y / np.maximum(abs(y.mean(1)), abs(y).mean(1) / 2)[:, None]),
         (pp.PeakNorm(), lambda y: y / np.abs(y.max(1, keepdims=True))),
     ],
 )

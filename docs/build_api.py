@@ -27,7 +27,8 @@ def _signature(name: str, value: Any) -> str:
     if inspect.isclass(value) and issubclass(value, BaseException):
         return f"class {name}({value.__bases__[0].__name__})"
     given = inspect.signature(value).parameters.values()
-    plain = [each.replace(annotation=each.empty) for each in given if each.name != "self"]
+    hidden = ("self", "parent", "name") if hasattr(value, "apply") else ("self",)  # Flax adds the last two
+    plain = [each.replace(annotation=each.empty) for each in given if each.name not in hidden]
     return textwrap.fill(f"{name}{inspect.Signature(plain)}", 100, subsequent_indent="    ")
 
 

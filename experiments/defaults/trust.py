@@ -6,6 +6,8 @@ from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score, log_loss, roc_auc_score
 from sklearn.model_selection import StratifiedGroupKFold, train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import jaxraman as jr
 from experiments.command import Run
@@ -38,7 +40,8 @@ def calibration(run: Run, sets: Sets) -> None:
         for train, test in StratifiedGroupKFold(run.options.folds).split(x, y, units):
             model = _auto(run).fit(spectra[train], y[train])
             tables.append(jr.identify(model, spectra[test], _COVERAGE).set_index(test))
-            peer[test] = LogisticRegression(max_iter=2000).fit(x[train], y[train]).predict_proba(x[test])
+            logistic = make_pipeline(StandardScaler(), LogisticRegression(max_iter=2000))
+            peer[test] = logistic.fit(x[train].astype(float), y[train]).predict_proba(x[test].astype(float))
         table = pd.concat(tables).sort_index()
         class_sets = table["classes"].str.split(" | ", regex=False)
         rows.append(

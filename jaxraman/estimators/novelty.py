@@ -12,6 +12,7 @@ Detector = dict[str, Any]
 _NEIGHBOURS = 3
 _COMPONENTS = 20
 _REFERENCE_ROWS = 2048
+_ENOUGH_FOR_A_QUANTILE = 200
 # A spectrum is foreign only if its residual is at least this many times the usual one.
 _LEAST_RESIDUAL_RATIO = 1.5
 _UNVALIDATED_RESIDUAL_RATIO = 3.0
@@ -71,10 +72,11 @@ def limits(usual: NDArray[Any], held_out: bool) -> dict[str, NDArray[np.float64]
     # Well-separated classes leave the doubt all but constant, and it must not then outweigh the rest.
     weights = held_out / np.maximum((high - low)[:3], [0.1, 0.1, 2.0])
     combined = (usual - centre)[:, :3] @ weights
+    unseen = np.quantile(combined, 0.99) if len(usual) >= _ENOUGH_FOR_A_QUANTILE else _upper_limit(combined)
     # However the training spectra vary, one that is mostly unexplained is foreign, unless many of them are.
     residual = min(_upper_limit(usual[:, 3]), max(0, high[3] + 0.3)) - centre[3]
     residual = max(residual, np.log(_LEAST_RESIDUAL_RATIO if held_out else _UNVALIDATED_RESIDUAL_RATIO))
-    return {"centre": centre, "weights": np.append(weights / max(_upper_limit(combined), 1), 1 / residual)}
+    return {"centre": centre, "weights": np.append(weights / max(unseen, 1), 1 / residual)}
 
 
 def score(limit: dict[str, Any], found: NDArray[Any]) -> NDArray[np.float64]:

@@ -44,8 +44,9 @@ class LinearClassifier(FeaturedClassifier):
         x = self._all_features(X, intensity, shared, self._fit_features(X, intensity, shared))
         members = [np.flatnonzero(codes == code) for code in range(self.n_outputs_)]
         rows = np.concatenate([own[sample_rows(len(own), _MOST_ROWS // len(members))] for own in members])
-        scale = x.shape[1] ** -0.5
-        model = LogisticRegression(C=self.C, class_weight="balanced", max_iter=1000)
+        # Scaling the features is the same as setting C, which scikit-learn 1.10 deprecates.
+        scale = (self.C / x.shape[1]) ** 0.5
+        model = LogisticRegression(class_weight="balanced", max_iter=1000)
         model.fit(x[rows] * scale, codes[rows])
         coefficients = np.vstack([model.coef_.T * scale, model.intercept_]).astype(np.float32)
         self.weights_ = coefficients if self.n_outputs_ > 2 else np.hstack([-coefficients, coefficients]) / 2

@@ -3,7 +3,7 @@ import csv
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
@@ -54,6 +54,8 @@ def any_spectra(draw):
 @pytest.mark.parametrize("suffix", ["csv", "npz", "parquet"])
 @settings(max_examples=80, derandomize=True, deadline=None)
 @given(spectra=any_spectra())
+@example(spectra=jr.Spectra(np.zeros((3, 2)), [400, 500], names=["a", "b", "Total"]))
+@example(spectra=jr.Spectra([0, 0], [0, 1], labels=["a\r\nb"], names=["a;b\tc"]))
 def test_what_is_written_reads_back_whole(tmp_path_factory, suffix, spectra):
     path = tmp_path_factory.getbasetemp() / f"round_trip.{suffix}"
     jr.write(spectra, path)

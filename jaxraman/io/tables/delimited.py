@@ -22,6 +22,8 @@ from jaxraman.io.tables.table import (
 _DELIMITERS = "\t;|, "
 _BLANK = re.compile(r'[\s,;|"]*')
 _TWO_NUMBERS = re.compile(r"(?:^|,)\s*[\d.eE+-]+\s+[\d.eE+-]+(?:,|$)")
+# Under a wrong delimiter, a line break inside a quoted cell could not be split at all.
+_QUOTED_BREAK = re.compile(r"[\r\n]")
 _MOST_HEADER_ROWS = 100
 
 
@@ -68,7 +70,7 @@ def _delimiter(lines: list[str]) -> str:
     def has_numbers(line: str, delimiter: str) -> bool:
         if delimiter == "," and "." not in line and _TWO_NUMBERS.search(line):  # as in 400,5 12,25
             return False
-        cells = split(line, delimiter)
+        cells = split(_QUOTED_BREAK.sub("", line), delimiter)
         cells = cells if len(cells) < 40 else cells[:20] + cells[-20:]
         return sum(is_number(number(cell)) or is_number(number(cell, ",")) for cell in cells) > 1
 

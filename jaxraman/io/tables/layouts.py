@@ -40,12 +40,14 @@ def _without_totals(table: Table) -> Table:
     """A spreadsheet's last row, called Total and holding sums, is no spectrum."""
     last = len(table.values) - 1
     worded = [column for column, rows in table.words.items() if rows[-1] == last]
-    if last < 2 or not any(re.match(r"(?i)\W*(total|sum)", table.text(column)[-1]) for column in worded[:1]):
+    # A row with any other word in it, such as a unit or a class, is a spectrum that happens to be so named.
+    if last < 2 or not worded or not all(re.match(r"(?i)\W*(total|sum)", table.text(c)[-1]) for c in worded):
         return table
     sums = [np.nansum(table.values[first:last], axis=0) for first in (0, 1)]  # Row 0 may be the axis.
     given = ~np.isnan(table.values[last])
-    is_sum = any(np.allclose(each[given], table.values[last, given], rtol=1e-3) for each in sums)
-    return table.between(0, last) if is_sum else table
+    totals = table.values[last, given]
+    is_sum = any(np.allclose(each[given], totals, 1e-3, 1e-9 * abs(totals).max(initial=0)) for each in sums)
+    return table.between(0, last) if is_sum and totals.any() else table
 
 
 def _layout(table: Table, row: AxisRow | None, axes: list[int], options: Options) -> str:

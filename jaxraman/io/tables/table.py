@@ -99,7 +99,9 @@ def body_span(row: Callable[[int], list[str]], count: int, model: list[str], dec
         return len(set(numeric_columns(cells, decimal)) & set(numeric)) > max(len(numeric) / 2 - 1, 1)
 
     def is_header(cells: list[str]) -> bool:
-        return any(role(cells[c]) or axis_rank(cells[c]) is not None for c in numeric if c < len(cells))
+        """Text that `write` has escaped with an apostrophe is a name, whatever word it holds."""
+        headings = [cells[c] for c in numeric if c < len(cells) and not cells[c].startswith("'")]
+        return any(role(cell) or axis_rank(cell) is not None for cell in headings)
 
     def ends_data(cells: list[str]) -> bool:
         """A damaged last row must be reported, not passed over as a footer."""
@@ -114,7 +116,8 @@ def body_span(row: Callable[[int], list[str]], count: int, model: list[str], dec
         and not is_header(above)
     ):
         start -= 1
-    is_headed = start and is_nearly_data(row(start - 1))
+    above = row(start - 1) if start else []
+    is_headed = is_nearly_data(above) or (is_header(above) and len(numeric_columns(above, decimal)) > 1)
     if start < sure and not is_headed and numeric[0] == 0 and row(start)[0] != row(start + 1)[0]:
         start += number(row(start)[0], decimal) is None  # A word in the corner makes it a header of numbers.
     return range(start, next(index for index in reversed(range(count)) if ends_data(row(index))) + 1)

@@ -31,18 +31,17 @@ _ACCURACY_TOLERANCE = 0.03
 
 
 class Pair(NamedTuple):
-    """A method with its published settings, its peer, and the steps of a timed burst on CPU."""
+    """A method with its published settings, and its peer."""
 
     name: str
     method: Method
     peer: Callable[[NDArray[Any], NDArray[Any]], Peer]
-    burst: int
 
 
 PAIRS = (
-    Pair("SCDC", SCDCMethod(steps=200), scdc.SCDC, 10),
-    Pair("RamanNet", RamanNetMethod(steps=500), ramannet.RamanNet, 25),
-    Pair("GNNE", GNNEMethod(steps=500), gnne.GNNE, 25),
+    Pair("SCDC", SCDCMethod(steps=500), scdc.SCDC),
+    Pair("RamanNet", RamanNetMethod(steps=500), ramannet.RamanNet),
+    Pair("GNNE", GNNEMethod(steps=500), gnne.GNNE),
 )
 
 
@@ -90,7 +89,7 @@ def measure() -> Iterator[Row]:
 
 def _race(pair: Pair, split: Split, graph: bool = False, stack: int = 1) -> Row:
     method, embeds = pair.method, isinstance(pair.method, GNNEMethod)
-    burst = method.steps_a_call if ON_GPU else pair.burst
+    burst = method.steps_a_call
     edges = method.edges(split.x)
     peer = pair.peer(split.x, edges if embeds else split.labels)
     x, test_x = (peer.features(rows).cpu().numpy() for rows in (split.x, split.test_x))

@@ -7,6 +7,8 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxraman import cpu
+
 WEAK = ("noise", "scale", "smooth")
 STRONG = ("neighbour", "difference", "shift", "flip")
 NAMES = WEAK + STRONG
@@ -64,7 +66,7 @@ def weak_view(key: Array, x: Array, names: Collection[str], sigma: ArrayLike) ->
         x = smooth(keys[0], x)
     if "scale" in names:
         x = rescale(keys[1], x)
-    return _unfused(add_noise(keys[2], x, sigma) if "noise" in names else x)
+    return cpu.stored(add_noise(keys[2], x, sigma) if "noise" in names else x)
 
 
 def strong_view(
@@ -74,19 +76,9 @@ def strong_view(
     keys = jax.random.split(key, 5)
     view = substitute(keys[0], x, neighbours) if "neighbour" in names else x
     if "difference" in names:
-        view = _unfused(add_difference(keys[1], view, x, difference))
+        view = cpu.stored(add_difference(keys[1], view, x, difference))
     if "shift" in names:
-        view = _unfused(shift(keys[2], view))
+        view = cpu.stored(shift(keys[2], view))
     if "flip" in names:
         view = flip(keys[3], view)
     return weak_view(keys[4], view, names, sigma)
-
-
-def _unfused(x: Array) -> Array:
-    """`x`, written to memory on CPU, where XLA would fuse it into a pad or join that it cannot vectorise."""
-
-    def through_a_branch(x: Array) -> Array:
-        # XLA drops a plain barrier before it fuses, but never fuses across a conditional.
-        return jax.lax.cond(jax.lax.optimization_barrier(True), lambda x: x, jnp.zeros_like, x)
-
-    return jax.lax.platform_dependent(x, cpu=through_a_branch, default=lambda x: x)

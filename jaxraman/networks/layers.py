@@ -2,16 +2,20 @@
 
 import functools
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxraman import cpu
+
 _SELU_FLOOR = -1.7580993408473766
 # Uniform, because a truncated normal takes several times as long to compile.
 _INITIAL = nn.initializers.lecun_uniform()
+# Multiplications from which a transposition repays its own compilation.
+_LARGE_PRODUCT = 2**24
 
 
 class Mode(NamedTuple):
@@ -33,7 +37,12 @@ PREDICTING = Mode()
 
 def dense(features: int, name: str, bias: bool = True) -> nn.Dense:
     """A dense layer. Saved models find their weights by `name`."""
-    return nn.Dense(features, use_bias=bias, kernel_init=_INITIAL, name=name)
+    return nn.Dense(features, use_bias=bias, kernel_init=_INITIAL, dot_general=_weigh, name=name)
+
+
+def _weigh(x: Array, kernel: Array, *_: Any, **__: Any) -> Array:
+    large = x.ndim == 2 and len(x) * kernel.size >= _LARGE_PRODUCT
+    return cpu.product(x, kernel) if large else x @ kernel
 
 
 def classifier(n_classes: int, name: str) -> nn.Dense:
@@ -109,30 +118,52 @@ def _largest_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, 
     return largest, jnp.where(groups == largest[:, :, None], changes, 0).sum(axis=2) / ties
 
 
-class PooledBatchNorm(nn.Module):
-    """`batch_norm`, then `max_pool` of `size` points, with only the survivors normalised."""
+class Pooled(NamedTuple):
+    """A layer's max-pooled outputs, and each channel's mean and mean square before pooling."""
 
-    size: int
+    largest: Array
+    mean: Array
+    square: Array
+
+    @classmethod
+    def of(cls, x: Array, size: int) -> "Pooled":
+        """From ``(batch, points, channels)``."""
+        return cls(max_pool(x, size), *(jnp.mean(x.astype(jnp.float32) ** n, axis=(0, 1)) for n in (1, 2)))
+
+
+class PooledBatchNorm(nn.Module):
+    """`batch_norm`, then max-pooling, with only the survivors normalised.
+
+    Attributes:
+        features: the number of channels.
+        axis: where they lie in the pooled array: -1 or -2.
+    """
+
+    features: int
+    axis: int = -1
     momentum: float = 0.9
 
     @nn.compact
-    def __call__(self, x: Array, mode: Mode) -> Array:
-        scale = self.param("scale", nn.initializers.ones, x.shape[2:])
-        bias = self.param("bias", nn.initializers.zeros, x.shape[2:])
-        usual_mean = self.variable("batch_stats", "mean", jnp.zeros, x.shape[2:], jnp.float32)
-        usual_variance = self.variable("batch_stats", "var", jnp.ones, x.shape[2:], jnp.float32)
+    def __call__(self, pooled: Callable[[Array], Pooled], mode: Mode) -> Array:
+        """`pooled` computes the layer below with each channel multiplied by the sign that it is given."""
+        shape = (self.features,)
+        scale = self.param("scale", nn.initializers.ones, shape)
+        bias = self.param("bias", nn.initializers.zeros, shape)
+        usual_mean = self.variable("batch_stats", "mean", jnp.zeros, shape, jnp.float32)
+        usual_variance = self.variable("batch_stats", "var", jnp.ones, shape, jnp.float32)
         mean, variance = usual_mean.value, usual_variance.value
+        # Under a negative scale it is the minimum that survives.
+        sign = jnp.where(scale < 0, -1, 1)
+        survivors, *moments = pooled(sign)
         if mode.training:
-            moments = [jnp.mean(x.astype(jnp.float32) ** power, axis=(0, 1)) for power in (1, 2)]
-            mean, square = moments if mode.axis is None else jax.lax.pmean(moments, mode.axis)
-            variance = jnp.maximum(square - mean**2, 0)
+            signed_mean, square = moments if mode.axis is None else jax.lax.pmean(moments, mode.axis)
+            mean, variance = sign * signed_mean, jnp.maximum(square - signed_mean**2, 0)
             if not self.is_initializing():
                 usual_mean.value += (1 - self.momentum) * (mean - usual_mean.value)
                 usual_variance.value += (1 - self.momentum) * (variance - usual_variance.value)
-        # Under a negative scale it is the minimum that survives.
-        sign = jnp.where(scale < 0, -1, 1)
-        survivors = sign * max_pool(sign * x, self.size)
-        return ((survivors - mean) * (scale * jax.lax.rsqrt(variance + 1e-5)) + bias).astype(x.dtype)
+        gain = scale * jax.lax.rsqrt(variance + 1e-5)
+        slope, offset = (v.reshape(-1, *[1] * ~self.axis) for v in (sign * gain, bias - mean * gain))
+        return (survivors * slope + offset).astype(survivors.dtype)
 
 
 class Windows(nn.Module):

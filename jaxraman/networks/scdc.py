@@ -5,17 +5,22 @@ import flax.linen as nn
 import jax.numpy as jnp
 from jax import Array
 
+from jaxraman import cpu
+from jaxraman.networks import tiles
 from jaxraman.networks.layers import (
     PREDICTING,
     Convolution,
     Mode,
     Outputs,
+    Pooled,
     PooledBatchNorm,
     Windows,
     batch_norm,
     classifier,
     dense,
 )
+
+_TAPS = 7
 
 
 class DenseEncoder(nn.Module):
@@ -46,12 +51,28 @@ class ConvEncoder(nn.Module):
 
     @nn.compact
     def __call__(self, x: Array, mode: Mode = PREDICTING) -> Array:
+        widths = [max(self.width // fraction, 1) for fraction in (8, 4, 2)]
+        whole_tiles = x.shape[1] % (tiles.TILE * tiles.POOL**2) == 0
+        if cpu.is_default() and whole_tiles and x.dtype == jnp.float32 and not self.is_initializing():
+            return self._in_tiles(x, widths, mode)
         x = x[..., None]
-        for block, fraction in enumerate((8, 4, 2)):
-            x = Convolution(max(self.width // fraction, 1), kernel=7, name=f"conv{block}")(x)
+        for block, width in enumerate(widths):
+            y = Convolution(width, _TAPS, name=f"conv{block}")(x)
+            norm = PooledBatchNorm(width, name=f"norm{block}")
             # ReLU commutes with the maximum, and has a quarter of the work after it.
-            x = nn.relu(PooledBatchNorm(4, name=f"norm{block}")(x, mode))
+            x = nn.relu(norm(lambda sign, y=y: Pooled.of(sign * y, tiles.POOL), mode))
         return x.reshape(len(x), -1)
+
+    def _in_tiles(self, x: Array, widths: list[int], mode: Mode) -> Array:
+        """The same function of the same weights."""
+        count, x = len(x), x.T[:, None]
+        for block, width in enumerate(widths):
+            # The first block's tiles are just as long as the second's once they are pooled.
+            x = tiles.retiled(x, count, tiles.TILE * (1 if block else tiles.POOL))
+            kernel = self.get_variable("params", f"conv{block}")["taps"]["kernel"].reshape(_TAPS, -1, width)
+            norm = PooledBatchNorm(width, axis=-2, name=f"norm{block}")
+            x = nn.relu(norm(lambda sign, x=x, k=kernel: tiles.convolve_and_pool(x, count, sign * k), mode))
+        return tiles.retiled(x, count, len(x) * x.shape[2] // count).reshape(-1, count).T
 
 
 ENCODERS = {"dense": DenseEncoder, "windows": WindowEncoder, "conv": ConvEncoder}

@@ -9,6 +9,7 @@ import jax
 import numpy as np
 from joblib import cpu_count
 
+from jaxraman import cpu
 from jaxraman.errors import InputError
 from jaxraman.training.method import Tree
 
@@ -127,7 +128,8 @@ def _compile(layout: Layout, function: Callable[..., Any], donate: tuple[int, ..
         return (jax.vmap(single) if layout.per_device > 1 else single)(*trees)
 
     if len(layout.devices) == 1:
-        return jax.jit(stacked, static_argnums=0, donate_argnums=donate)
+        options = cpu.compiler_options()
+        return jax.jit(stacked, static_argnums=0, donate_argnums=donate, compiler_options=options)
     return jax.pmap(
         stacked, AXIS, devices=layout.devices, static_broadcasted_argnums=0, donate_argnums=donate
     )

@@ -7,33 +7,56 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from jaxraman import graph
+from jaxraman import cpu, graph
 from jaxraman.networks import Mode, layers
+from jaxraman.networks.scdc import ConvEncoder
 
 
-class NormThenPool(nn.Module):
+class PlainEncoder(nn.Module):
+    """SCDC's encoder as the paper words it, from Flax's own layers."""
+
     @nn.compact
     def __call__(self, x, mode):
-        return nn.max_pool(layers.batch_norm(mode, "norm")(x), (4,), (4,), padding=((0, 2),))
+        x = x[..., None]
+        for block, width in enumerate((2, 4, 8)):
+            x = layers.Convolution(width, 7, name=f"conv{block}")(x)
+            x = nn.relu(layers.batch_norm(mode, f"norm{block}")(x))
+            x = nn.max_pool(x, (4,), (4,), padding=((0, -x.shape[1] % 4),))
+        return x.reshape(len(x), -1)
 
 
-@pytest.mark.parametrize("training", [True, False])
-def test_pooled_batch_norm_equals_norm_then_pool(training):
+@pytest.mark.parametrize(("points", "training"), [(90, True), (90, False), (512, True), (256, False)])
+def test_conv_encoder_equals_the_plain_one_in_tiles_or_not(points, training):
     rng = np.random.default_rng(0)
-    x, weights = (rng.normal(size=(5, points, 3)).astype(np.float32) for points in (10, 3))
-    params = {"scale": np.float32([1.5, -0.7, 0.2]), "bias": np.float32([0.1, 0, -1])}
-    stats = {"mean": np.float32([0.3, -1, 0]), "var": np.float32([2, 0.5, 1])}
+    x = rng.normal(size=(3, points)).astype(np.float32)
+    weights = rng.normal(size=(3, -(-points // 64) * 8))
+    shapes = jax.eval_shape(lambda: PlainEncoder().init(jax.random.key(0), x, Mode()))
+    params = jax.tree.map(lambda leaf: rng.normal(size=leaf.shape).astype(np.float32), shapes["params"])
+    stats = jax.tree.map(lambda leaf: 0.5 + rng.random(leaf.shape, np.float32), shapes["batch_stats"])
 
-    def run(module, nested):
+    def run(module):
         def total(params, x):
-            variables = {"params": nested(params), "batch_stats": nested(stats)}
-            y, state = module.apply(variables, x, Mode(training), mutable=["batch_stats"])
-            return (y * weights).sum(), (y, state)
+            y, state = module.apply({"params": params, "batch_stats": stats}, x, Mode(training), mutable=True)
+            return (y * weights).sum(), (y, state["batch_stats"])
 
         return jax.tree.leaves(jax.jit(jax.grad(total, (0, 1), has_aux=True))(params, x))
 
-    found = run(layers.PooledBatchNorm(4), lambda tree: tree)
-    chex.assert_trees_all_close(found, run(NormThenPool(), lambda tree: {"norm": tree}), atol=1e-5)
+    for found, expected in zip(run(ConvEncoder(16)), run(PlainEncoder()), strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-4 * np.abs(expected).max() + 1e-5)
+
+
+@pytest.mark.parametrize("shapes", [((9, 5), (5, 7)), ((9, 20), (20, 2)), ((3, 4, 30), (3, 30, 2))])
+def test_cpu_product_and_stored_change_no_derivative(shapes):
+    operands = tuple(np.random.default_rng(0).normal(size=shape).astype(np.float32) for shape in shapes)
+
+    def derivatives(product):
+        def total(*operands):
+            return (product(*operands) ** 2).sum()
+
+        return jax.grad(total, (0, 1))(*operands), jax.jvp(total, operands, operands)
+
+    found = derivatives(lambda left, right: cpu.stored(cpu.product(left, right)))
+    chex.assert_trees_all_close(found, derivatives(jax.numpy.matmul), rtol=1e-4, atol=1e-4)
 
 
 def test_max_pool_shares_its_gradient_among_ties():

@@ -126,8 +126,9 @@ class Pooled(NamedTuple):
     square: Array
 
     @classmethod
-    def of(cls, x: Array, size: int) -> "Pooled":
-        """From ``(batch, points, channels)``."""
+    def of(cls, x: Array, size: int, sign: Array) -> "Pooled":
+        """From ``(batch, points, channels)``, each channel times its `sign`."""
+        x = sign * x
         return cls(max_pool(x, size), *(jnp.mean(x.astype(jnp.float32) ** n, axis=(0, 1)) for n in (1, 2)))
 
 

@@ -1,5 +1,7 @@
 """SCDC's network: an encoder with an embedding head and a category head."""
 
+from functools import partial
+
 import chex
 import flax.linen as nn
 import jax.numpy as jnp
@@ -60,7 +62,7 @@ class ConvEncoder(nn.Module):
             y = Convolution(width, _TAPS, name=f"conv{block}")(x)
             norm = PooledBatchNorm(width, name=f"norm{block}")
             # ReLU commutes with the maximum, and has a quarter of the work after it.
-            x = nn.relu(norm(lambda sign, y=y: Pooled.of(sign * y, tiles.POOL), mode))
+            x = nn.relu(norm(partial(Pooled.of, y, tiles.POOL), mode))
         return x.reshape(len(x), -1)
 
     def _in_tiles(self, x: Array, widths: list[int], mode: Mode) -> Array:
@@ -69,9 +71,9 @@ class ConvEncoder(nn.Module):
         for block, width in enumerate(widths):
             # The first block's tiles are just as long as the second's once they are pooled.
             x = tiles.retiled(x, count, tiles.TILE * (1 if block else tiles.POOL))
-            kernel = self.get_variable("params", f"conv{block}")["taps"]["kernel"].reshape(_TAPS, -1, width)
+            kernel = self.variables["params"][f"conv{block}"]["taps"]["kernel"].reshape(_TAPS, -1, width)
             norm = PooledBatchNorm(width, axis=-2, name=f"norm{block}")
-            x = nn.relu(norm(lambda sign, x=x, k=kernel: tiles.convolve_and_pool(x, count, sign * k), mode))
+            x = nn.relu(norm(partial(tiles.convolve_and_pool, x, count, kernel), mode))
         return tiles.retiled(x, count, len(x) * x.shape[2] // count).reshape(-1, count).T
 
 

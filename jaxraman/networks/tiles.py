@@ -5,12 +5,13 @@ then a plain matrix product or a loop over long rows, and nothing is transposed 
 """
 
 import functools
+from collections.abc import Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from numpy.typing import NDArray
 
 from jaxraman import cpu
 from jaxraman.networks.layers import Pooled
@@ -29,9 +30,9 @@ def retiled(x: Array, spectra: int, points: int) -> Array:
     return whole.reshape(-1, points, channels, spectra).transpose(1, 2, 0, 3).reshape(points, channels, -1)
 
 
-def convolve_and_pool(x: Array, spectra: int, kernel: Array) -> Pooled:
-    """Tiles under a zero-padded ``(taps, channels, features)`` `kernel`, max-pooled by `POOL`."""
-    x = _with_margins(x, spectra, len(kernel) // 2)
+def convolve_and_pool(x: Array, spectra: int, kernel: Array, sign: Array) -> Pooled:
+    """Tiles under a zero-padded ``(taps, channels, features)`` `kernel`, times `sign`, pooled by `POOL`."""
+    x, kernel = _with_margins(x, spectra, len(kernel) // 2), sign * kernel
     if x.shape[1] == 1:
         return _one_channel(x[:, 0], kernel[:, 0])
     y = _by_frequency(x, kernel)
@@ -62,7 +63,7 @@ def _by_frequency(x: Array, kernel: Array) -> Array:
 
 
 @functools.cache
-def _transforms(points: int, taps: int) -> list[NDArray[np.float32]]:
+def _transforms(points: int, taps: int) -> list[Any]:
     """Real matrices for a tile's Fourier transform, a kernel's, and the way back. They are orthogonal."""
     # Frequencies halfway between the usual ones are all complex, so none is a special case.
     angles = np.outer(np.arange(points // 2) + 0.5, np.arange(points)) * 2 * np.pi / points
@@ -105,7 +106,7 @@ def _at_each_place(kernel: Array) -> Array:
 def _largest_response(windows: Array, kernel: Array) -> Array:
     """The most that ``(taps, features)`` gives within each of ``(groups, window's points, columns)``."""
 
-    def response(place: int) -> Array:
+    def response(place: int) -> Any:
         return sum(weights[:, None] * windows[:, place + tap, None] for tap, weights in enumerate(kernel))
 
     return cpu.stored(_marked_maximum([response(place) for place in range(POOL)]))
@@ -122,7 +123,7 @@ def _largest_response_jvp(primals: tuple[Array, Array], tangents: tuple[Array, A
     return largest, _at_mark(largest, cpu.stored(changes))
 
 
-def _marked_maximum(members: list[Array]) -> Array:
+def _marked_maximum(members: Sequence[Array]) -> Array:
     """The elementwise maximum, its last two bits set to which member it is: an argmax would cost a pass."""
     marked = [member.view(jnp.int32) & -POOL | place for place, member in enumerate(members)]
     return functools.reduce(jnp.maximum, [bits.view(jnp.float32) for bits in marked])

@@ -24,10 +24,14 @@ def cross_entropy(logits: Array, labels: Array) -> Array:
         logits: ``(batch, classes)``.
         labels: ``(batch,)`` class indices.
     """
-    chex.assert_shape(labels, logits.shape[:1])
-    return -jnp.sum(jax.nn.one_hot(labels, logits.shape[1]) * jax.nn.log_softmax(logits)) / max(
-        len(labels), 1
-    )
+    return log_loss(jax.nn.log_softmax(logits), labels)
+
+
+def log_loss(log_probabilities: Array, labels: Array) -> Array:
+    """`cross_entropy`, for logits that are already normalised."""
+    chex.assert_shape(labels, log_probabilities.shape[:1])
+    chosen = labels[:, None] == jnp.arange(log_probabilities.shape[1])
+    return -jnp.sum(chosen * log_probabilities) / max(len(labels), 1)
 
 
 def pseudo_labels(probabilities: Array, threshold: ArrayLike) -> Array:

@@ -44,11 +44,12 @@ class SCDCMethod(TwoViews):
         x, labels = batch
         outputs, state = step.forward(params, state, x)
         strong_z, weak_z, _ = self.split(outputs.embedding)
-        strong_logits, weak_logits, labelled_logits = self.split(outputs.logits)
         # Labelled batches are balanced; the unlabelled ones come in the classes' own proportions.
         sizes = step.data.abundance
-        strong_logits, weak_logits = strong_logits + jnp.log(sizes), weak_logits + jnp.log(sizes)
-        strong, weak = jax.nn.softmax(strong_logits), jax.nn.softmax(weak_logits)
+        unlabelled = np.arange(len(x))[:, None] < 2 * self.batch_size
+        # One softmax for all three parts: each further operation is another kernel to compile.
+        logs = jax.nn.log_softmax(outputs.logits + unlabelled * jnp.log(sizes))
+        (strong_logs, _, labelled_logs), (strong, weak, _) = self.split(logs), self.split(jnp.exp(logs))
         guesses = losses.pseudo_labels(jax.lax.stop_gradient(weak), self.threshold)
         positives = jnp.where(self.calibrate_embedding, guesses, -1)
         embedding = losses.embedding_contrast(weak_z, strong_z, self.temperature, positives)
@@ -56,11 +57,11 @@ class SCDCMethod(TwoViews):
         entropy = losses.class_entropy(weak, sizes) + losses.class_entropy(strong, sizes)
         ramp = step.ramp(self.ramp)
         return {
-            "supervised": self.supervised_weight * losses.cross_entropy(labelled_logits, labels),
+            "supervised": self.supervised_weight * losses.log_loss(labelled_logs, labels),
             "embedding": ramp * self.embedding_weight * embedding,
             "category": ramp * self.category_weight * category,
             "entropy": -ramp * self.entropy_weight * entropy,
-            "pseudo": ramp * self.pseudo_weight * losses.cross_entropy(strong_logits, guesses),
+            "pseudo": ramp * self.pseudo_weight * losses.log_loss(strong_logs, guesses),
         }, state
 
 

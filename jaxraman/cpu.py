@@ -40,7 +40,7 @@ def product(left: Array, right: Array) -> Array:
 
     That gradient is ``left.T @ gradient``, and before JAX 0.12 the fast kernel takes no transposed left side.
     """
-    return _product(left, right) if is_default() else left @ right
+    return _product(left, right) if is_default() and jax.__version_info__ < (0, 12) else left @ right
 
 
 @jax.custom_jvp

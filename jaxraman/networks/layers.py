@@ -14,8 +14,6 @@ from jaxraman import cpu
 _SELU_FLOOR = -1.7580993408473766
 # Uniform, because a truncated normal takes several times as long to compile.
 _INITIAL = nn.initializers.lecun_uniform()
-# Multiplications from which a transposition repays its own compilation.
-_LARGE_PRODUCT = 2**24
 
 
 class Mode(NamedTuple):
@@ -41,8 +39,7 @@ def dense(features: int, name: str, bias: bool = True) -> nn.Dense:
 
 
 def _weigh(x: Array, kernel: Array, *_: Any, **__: Any) -> Array:
-    large = x.ndim == 2 and len(x) * kernel.size >= _LARGE_PRODUCT
-    return cpu.product(x, kernel) if large else x @ kernel
+    return cpu.product(x, kernel) if x.ndim == 2 else x @ kernel
 
 
 def classifier(n_classes: int, name: str) -> nn.Dense:

@@ -1,17 +1,18 @@
 """What every estimator and preprocessing step does with its input."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from jaxraman.chunks import map_blocks, row_blocks
 from jaxraman.errors import InputError, listed
 from jaxraman.spectra import Spectra, check_covers, has_axis, interpolate
 
-_BLOCK_VALUES = 2**22
+T = TypeVar("T")
 _FLOATS = (np.float64, np.float32, np.float16)
 
 
@@ -52,6 +53,16 @@ class SpectralEstimator(BaseEstimator):
 
     def _input_blocks(self, X: Any) -> Iterator[NDArray[Any]]:
         """The checked intensities of `X` on the fitted axis, a few million values at a time."""
+        intensity, checked = self._input(X)
+        return map(checked, row_blocks(intensity))
+
+    def _map_input(self, X: Any, function: Callable[[NDArray[Any]], T]) -> list[T]:
+        """`function` of each block of the checked intensities of `X` on the fitted axis."""
+        intensity, checked = self._input(X)
+        return map_blocks(lambda block: function(checked(block)), intensity)
+
+    def _input(self, X: Any) -> tuple[NDArray[Any], Callable[[NDArray[Any]], NDArray[Any]]]:
+        """The intensities of `X`, and what checks a block of them and puts it on the fitted axis."""
         self._check_fitted()
         target = None
         if has_axis(X) and self.axis_ is not None and len(X):
@@ -63,9 +74,12 @@ class SpectralEstimator(BaseEstimator):
             intensity = X.intensity if isinstance(X, Spectra) else X
         else:
             intensity = self._validated(X, reset=False)
-        for block in row_blocks(intensity):
+
+        def checked(block: NDArray[Any]) -> NDArray[Any]:
             _check_finite(block, intensity, X)
-            yield block if target is None else interpolate(block, X.axis, target)
+            return block if target is None else interpolate(block, X.axis, target)
+
+        return intensity, checked
 
     def _validated(self, X: Any, reset: bool) -> NDArray[Any]:
         X = X.intensity if isinstance(X, Spectra) else X
@@ -85,12 +99,6 @@ class SpectralEstimator(BaseEstimator):
             return validate_data(self, X, reset=reset, dtype=_FLOATS, ensure_all_finite=False)
         except ValueError as error:
             raise InputError(str(error)) from error
-
-
-def row_blocks(intensity: NDArray[Any]) -> Iterator[NDArray[Any]]:
-    """The rows of `intensity`, a few million values at a time."""
-    rows = 1 << max(_BLOCK_VALUES // intensity.shape[1], 1).bit_length() - 1
-    return (intensity[start : start + rows] for start in range(0, len(intensity), rows))
 
 
 def _check_finite(block: NDArray[Any], intensity: NDArray[Any], X: Any) -> None:

@@ -1,18 +1,46 @@
-"""Running a compiled row-wise function over any number of rows."""
+"""Running a row-wise function over any number of rows, in bounded memory."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any, TypeVar
 
 import jax
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxraman import cpu
+from jaxraman.threads import side_by_side
 
-def map_rows(function: Callable[[Any], Any], rows: NDArray[Any], sizes: Sequence[int] = (1, 32, 1024)) -> Any:
+T = TypeVar("T")
+_BLOCK_VALUES = 2**22
+_CHUNK = 1024
+
+
+def row_blocks(intensity: NDArray[Any]) -> Iterator[NDArray[Any]]:
+    """The rows of `intensity`, a few million values at a time."""
+    rows = 1 << max(_BLOCK_VALUES // intensity.shape[1], 1).bit_length() - 1
+    return (intensity[start : start + rows] for start in range(0, len(intensity), rows))
+
+
+def map_blocks(function: Callable[[NDArray[Any]], T], intensity: NDArray[Any]) -> list[T]:
+    """`function` of each block of rows; on CPU, a block a core, since no one step can keep several busy."""
+    if not isinstance(intensity, np.ndarray) or (len(intensity) > _CHUNK and not cpu.is_default()):
+        return list(map(function, row_blocks(intensity)))
+    if len(intensity) <= _CHUNK:
+        return [function(intensity)]
+    blocks = np.split(intensity, range(_CHUNK, len(intensity), _CHUNK))
+    return side_by_side([partial(function, block) for block in blocks])
+
+
+def map_rows(
+    function: Callable[[Any], Any], rows: NDArray[Any], sizes: Sequence[int] = (1, 32, _CHUNK)
+) -> Any:
     """`function` over `rows`, in chunks padded to one of the ascending `sizes`, so it compiles rarely.
 
     `function` returns an array, or a tree of arrays, with a row for each row given; so does this, in NumPy.
     """
+    if len(rows) in sizes:
+        return jax.tree.map(np.array, function(rows))
     size = next((size for size in sizes if size >= len(rows)), sizes[-1])
     results = []
     for start in range(0, len(rows), size):

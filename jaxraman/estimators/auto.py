@@ -17,9 +17,9 @@ from jaxraman.estimators import calibration, features, novelty
 from jaxraman.estimators.candidates import Candidate, build, candidates, fit_all, recipes
 from jaxraman.estimators.featured import FeaturedClassifier, class_codes, sample_rows
 from jaxraman.estimators.folds import Folds, make_folds
-from jaxraman.estimators.sharing import side_by_side
 from jaxraman.preprocessing.step import Step
 from jaxraman.spectra import Spectra, has_axis
+from jaxraman.threads import side_by_side
 from jaxraman.training.devices import Devices
 
 _INNER_FOLDS = 3
@@ -94,8 +94,8 @@ class AutoClassifier(ClassifierMixin, SpectralEstimator):
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """``(spectra, classes)`` calibrated probabilities."""
-        blocks = self._input_blocks(X)
-        return np.concatenate([self._probabilities(self.members_, self._views(block)) for block in blocks])
+        parts = self._map_input(X, lambda block: self._probabilities(self.members_, self._views(block)))
+        return np.concatenate(parts)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The likeliest class of each spectrum, however unusual it is."""
@@ -104,19 +104,24 @@ class AutoClassifier(ClassifierMixin, SpectralEstimator):
 
     def assess(self, X: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """`predict_proba`, and each spectrum's novelty: 0 is typical, and above 1 is unlike the training."""
-        probabilities, scores = [], []
-        for block in self._input_blocks(X):
+
+        def assess_block(block: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
             views = self._views(block)
-            probabilities.append(self._probabilities(self.members_, views))
-            found = novelty.signs(self.detector_, views[self.choices_[0][1]], probabilities[-1])
+            probabilities = self._probabilities(self.members_, views)
+            found = novelty.signs(self.detector_, views[self.choices_[0][1]], probabilities)
             score = novelty.score(self.limits_, found)
-            scores.append(np.where((block == block[:, :1]).all(axis=1), np.maximum(score, 2), score))
+            return probabilities, np.where((block == block[:, :1]).all(axis=1), np.maximum(score, 2), score)
+
+        probabilities, scores = zip(*self._map_input(X, assess_block), strict=True)
         return np.concatenate(probabilities), np.concatenate(scores)
 
     def whitened(self, X: Any) -> NDArray[np.float32]:
         """The features in which this model measures how alike two spectra are."""
-        views = map(self.members_[0].preprocess, self._input_blocks(X))
-        return np.concatenate([features.apply(self.detector_["features"], view) for view in views])
+        self._check_fitted()
+        feature_map, preprocess = self.detector_["features"], self.members_[0].preprocess
+        return np.concatenate(
+            self._map_input(X, lambda block: features.apply(feature_map, preprocess(block)))
+        )
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "members_")

@@ -12,9 +12,10 @@ from jaxraman.estimators.linear import LinearClassifier
 from jaxraman.estimators.neural import NeuralEstimator, fit_stacked
 from jaxraman.estimators.ramannet import RamanNet
 from jaxraman.estimators.scdc import SCDC
-from jaxraman.estimators.sharing import Shared, side_by_side
+from jaxraman.estimators.sharing import Shared
 from jaxraman.preprocessing import SNV, Despike, Recipe, SavitzkyGolay, recipe
 from jaxraman.preprocessing.step import Step
+from jaxraman.threads import side_by_side
 from jaxraman.training.devices import Devices
 
 MODELS: dict[str, type[FeaturedClassifier]] = {"scdc": SCDC, "ramannet": RamanNet, "linear": LinearClassifier}

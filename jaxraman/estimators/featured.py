@@ -11,7 +11,8 @@ from sklearn.base import ClassifierMixin, clone
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
-from jaxraman.base import SpectralEstimator, row_blocks
+from jaxraman.base import SpectralEstimator
+from jaxraman.chunks import map_blocks
 from jaxraman.errors import InputError
 from jaxraman.estimators import features
 from jaxraman.estimators.sharing import Shared
@@ -110,15 +111,16 @@ class FeaturedEstimator(SpectralEstimator):
         return recipe, self.features
 
     def _featurise(self, intensity: Any) -> NDArray[np.float32]:
+        joined = features.joined(self.features_)
         return np.concatenate(
-            [features.apply(self.features_, self.preprocess(b)) for b in row_blocks(intensity)]
+            map_blocks(lambda block: features.apply(joined, self.preprocess(block)), intensity)
         )
 
     def _all_features(self, X: Any, intensity: Any, shared: Shared, front: Hashable) -> NDArray[np.float32]:
         return shared.once(X, (front, "features"), lambda: self._featurise(intensity))
 
     def _by_block(self, X: Any, function: Callable[[NDArray[np.float32]], Any]) -> NDArray[np.float32]:
-        return np.concatenate([function(self.preprocess(block)) for block in self._input_blocks(X)])
+        return np.concatenate(self._map_input(X, lambda block: function(self.preprocess(block))))
 
 
 class FeaturedClassifier(ClassifierMixin, FeaturedEstimator):

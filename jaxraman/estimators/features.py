@@ -17,23 +17,36 @@ WIDTH = 128
 _POINTS = 256
 _RADIUS_GAIN = 3.0
 _BLENDED_COMPONENTS = 31
+_BLENDED_PRINCIPAL = WIDTH - _BLENDED_COMPONENTS - 1
 _BLENDED_SHARE = 0.04
 _BLEND_LENGTH = 6.0
 
 
 def apply(features: Features, x: Any, xp: ModuleType = np) -> Any:
     """The features of ``(spectra, points)``, computed by NumPy or `jax.numpy`."""
+    features = joined(features)
     x = x - features["mean"]
-    if "whitening" not in features:
+    if "blend" in features:
+        principal, z = xp.split(x @ features["blend"], [_BLENDED_PRINCIPAL, WIDTH - 1], axis=1)[:2]
+    elif "whitening" in features:
+        z = x @ features["whitening"]
+    else:
         return x * features["scale"]
-    z = x @ features["whitening"]
     # Direction and size apart: noisy spectra lose their leverage, yet a concentration series keeps its order.
     squared = xp.sum(z * z, axis=1, keepdims=True) + 1e-6
     radius = xp.clip(xp.log(squared) / 2, -3, 3) * _RADIUS_GAIN
     z = xp.concatenate([z * xp.sqrt(WIDTH / squared), radius], axis=1)
-    if "principal" in features:
-        return xp.concatenate([x @ features["principal"], z * features["scale"]], axis=1)
+    if "blend" in features:
+        return xp.concatenate([principal, z * features["scale"]], axis=1)
     return z @ features["bands"] if "bands" in features else z
+
+
+def joined(features: Features) -> Features:
+    """The same map with a blend's two projections in one matrix, which multiplies faster."""
+    if "principal" not in features:
+        return features
+    blend = _widened(np.hstack([features["principal"], features["whitening"]]), WIDTH)
+    return {"mean": features["mean"], "scale": features["scale"], "blend": blend}
 
 
 class FeatureLearner:
@@ -61,11 +74,9 @@ class FeatureLearner:
         if kind == "spectra":
             arrays["scale"] = 1 / self.spread
         elif kind == "blend":
-            width = WIDTH - _BLENDED_COMPONENTS - 1
             length = self.spread * len(self.mean) ** 0.5
-            arrays["principal"] = (
-                _widened(principal_axes(self.centred, width), width) * _BLEND_LENGTH / length
-            )
+            axes = _widened(principal_axes(self.centred, _BLENDED_PRINCIPAL), _BLENDED_PRINCIPAL)
+            arrays["principal"] = axes * _BLEND_LENGTH / length
             arrays["whitening"] = self.whitening[:, :_BLENDED_COMPONENTS]
             arrays["scale"] = _BLEND_LENGTH * (_BLENDED_SHARE / WIDTH) ** 0.5
         else:

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from jaxraman.estimators import features
 from jaxraman.estimators.featured import FeaturedClassifier, sample_rows
-from jaxraman.estimators.sharing import Shared, side_by_side
+from jaxraman.estimators.sharing import Shared
 from jaxraman.preprocessing.step import Step
+from jaxraman.threads import side_by_side
 
 _MOST_ROWS = 50_000
 

@@ -13,12 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
+from jaxraman import cpu
 from jaxraman.chunks import map_rows
 from jaxraman.errors import InputError, JaxramanError
 from jaxraman.estimators import features
 from jaxraman.estimators.featured import FeaturedEstimator
-from jaxraman.estimators.sharing import Shared, side_by_side
+from jaxraman.estimators.sharing import Shared
 from jaxraman.preprocessing.step import Step
+from jaxraman.threads import side_by_side
 from jaxraman.training import Fit, Job, Method, TrainingSet, train
 from jaxraman.training.data import class_slots
 from jaxraman.training.devices import Devices, memory, resolve
@@ -140,7 +142,8 @@ class NeuralEstimator(FeaturedEstimator):
     def _block_output(self, block: NDArray[np.float32], name: str) -> NDArray[np.float32]:
         if self not in _ON_DEVICE:
             forward = _forward(self._method().network(class_slots(self.n_outputs_)))
-            _ON_DEVICE[self] = functools.partial(forward, *jax.device_put((self.features_, self.weights_)))
+            arrays = jax.device_put((features.joined(self.features_), self.weights_))
+            _ON_DEVICE[self] = functools.partial(forward, *arrays)
         forward = _ON_DEVICE[self]
         result = map_rows(lambda rows: forward(rows, name), block)
         return result[:, : self.n_outputs_] if name == "logits" else result
@@ -153,7 +156,7 @@ def _forward(network: nn.Module) -> Callable[..., Any]:
         with jax.default_matmul_precision("highest"):
             return getattr(network.apply(weights, features.apply(feature_map, x, jnp)), name)
 
-    return jax.jit(forward, static_argnums=3)
+    return jax.jit(forward, static_argnums=3, compiler_options=cpu.compiler_options())
 
 
 def fit_stacked(

@@ -12,10 +12,10 @@ from jaxraman.errors import InputError, listed
 from jaxraman.estimators.candidates import usual_recipe
 from jaxraman.estimators.featured import class_codes
 from jaxraman.estimators.folds import make_folds
-from jaxraman.estimators.sharing import side_by_side
 from jaxraman.evaluation.intervals import Score, balanced_accuracy
 from jaxraman.labels import encode_labels
 from jaxraman.spectra import Spectra
+from jaxraman.threads import side_by_side
 
 
 class UntestableError(InputError):

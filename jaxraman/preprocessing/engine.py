@@ -1,7 +1,6 @@
 """Running the steps' kernels: compiled as one program, in float64, a chunk of spectra at a time."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -9,10 +8,10 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from joblib import cpu_count
 from numpy.typing import NDArray
 
 from jaxraman.chunks import map_rows
+from jaxraman.threads import workers
 
 # A kernel maps float64 (points, spectra) to the same layout, so that a recurrence along the axis is a vector
 # operation across spectra. It is a jax.tree_util.Partial of a module-level function: its settings are traced,
@@ -52,8 +51,8 @@ def run(kernels: Sequence[Kernel], rows: NDArray[Any]) -> NDArray[Any]:
     if len(rows) <= _ROWS_A_TASK:
         return _run_on_cpu(kernels, rows)
     tasks = np.split(rows, range(_ROWS_A_TASK, len(rows), _ROWS_A_TASK))
-    with ThreadPoolExecutor(cpu_count()) as pool:
-        return np.concatenate(list(pool.map(partial(_run_on_cpu, kernels), tasks)))
+    with workers(len(tasks)) as each:
+        return np.concatenate(list(each(partial(_run_on_cpu, kernels), tasks)))
 
 
 def _run_on_cpu(kernels: Sequence[Kernel], rows: NDArray[Any]) -> NDArray[Any]:

@@ -7,10 +7,10 @@ from typing import Any
 
 import jax
 import numpy as np
-from joblib import cpu_count
 
 from jaxraman import cpu
 from jaxraman.errors import InputError
+from jaxraman.threads import cores
 from jaxraman.training.method import Tree
 
 Devices = int | str | Sequence[Any] | None
@@ -64,7 +64,7 @@ def even_share(count: int, most: int) -> int:
 
 def stacks_at_once(devices: Sequence[Any]) -> int:
     """How many stacks run at once. XLA cannot keep several cores busy with one small step, so on CPU many."""
-    return cpu_count() if len(devices) == 1 and devices[0].platform == "cpu" else 1
+    return cores() if len(devices) == 1 and devices[0].platform == "cpu" else 1
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -14,6 +13,7 @@ import jax
 import numpy as np
 
 from jaxraman.errors import InputError, TrainingError
+from jaxraman.threads import workers
 from jaxraman.training import checkpoints
 from jaxraman.training.devices import (
     Devices,
@@ -67,7 +67,7 @@ def train(
     results: dict[int, Fit | TrainingError] = {}
     with (
         _progress(sum(job.method.steps for job in jobs)) as report,
-        _workers(min(stacks_at_once(chosen), len(stacks))) as each,
+        workers(min(stacks_at_once(chosen), len(stacks))) as each,
     ):
         stop = threading.Event()
 
@@ -174,15 +174,6 @@ def _result(job: Job, variables: Any, history: dict[str, Any]) -> Fit | Training
         return Fit(variables, history)
     what = "the weights" if fault is None else f"the {fault[1]} loss, at step {fault[0]},"
     return TrainingError(f"Training diverged: {what} became NaN or infinite; lower learning_rate.")
-
-
-@contextmanager
-def _workers(threads: int) -> Iterator[Callable[..., Any]]:
-    if threads <= 1:
-        yield map
-        return
-    with ThreadPoolExecutor(threads) as pool:
-        yield pool.map
 
 
 @contextmanager

@@ -1,0 +1,57 @@
+"""Doing the host's work side by side. NumPy and XLA release the interpreter's lock, so threads are enough."""
+
+import functools
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from typing import Any, TypeVar
+
+from joblib import cpu_count
+from threadpoolctl import ThreadpoolController
+
+T = TypeVar("T")
+
+cores = functools.cache(cpu_count)
+_libraries = functools.cache(ThreadpoolController)
+
+
+@contextmanager
+def workers(threads: int) -> Iterator[Callable[..., Any]]:
+    """A `map` that keeps up to `threads` cores busy."""
+    if min(threads, cores()) <= 1:
+        yield map
+        return
+    with ThreadPoolExecutor(min(threads, cores())) as pool:
+        yield pool.map
+
+
+class _OneBlasThread:
+    """The limit is the whole process's, so the first thread in sets it and the last one out lifts it."""
+
+    def __init__(self) -> None:
+        self._lock, self._inside, self._limit = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._inside:
+                self._limit.enter_context(_libraries().limit(limits=1, user_api="blas"))
+            self._inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if not self._inside:
+                self._limit.close()
+
+
+_ONE_BLAS_THREAD = _OneBlasThread()
+
+
+def side_by_side(tasks: Sequence[Callable[[], T]]) -> list[T]:
+    """The results of the tasks, a core each.
+
+    Their matrices are small: BLAS's own threads gain nothing, and on a busy machine lose tenfold.
+    """
+    with _ONE_BLAS_THREAD, workers(len(tasks)) as each:
+        return list(each(lambda task: task(), tasks))

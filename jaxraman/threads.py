@@ -7,19 +7,25 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
-from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
 
-cores = functools.cache(cpu_count)
 _libraries = functools.cache(ThreadpoolController)
+
+
+@functools.cache
+def cores() -> int:
+    """How many cores this process may use, within a container's quota."""
+    from joblib import cpu_count  # slow to import, and reading a small file never needs it
+
+    return cpu_count()
 
 
 @contextmanager
 def workers(threads: int) -> Iterator[Callable[..., Any]]:
     """A `map` that keeps up to `threads` cores busy."""
-    if min(threads, cores()) <= 1:
+    if threads <= 1 or cores() == 1:
         yield map
         return
     with ThreadPoolExecutor(min(threads, cores())) as pool:

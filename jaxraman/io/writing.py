@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from jaxraman.atomic import atomic_write
 from jaxraman.errors import InputError
-from jaxraman.extras import require
 from jaxraman.io.axes import default_unit
 from jaxraman.io.escaping import escape
 from jaxraman.io.merging import as_text
@@ -79,7 +78,9 @@ def _write_csv(spectra: Spectra, stream: BinaryIO) -> None:
 
 
 def _write_parquet(spectra: Spectra, stream: BinaryIO) -> None:
-    arrow, parquet = (require(name, "formats", "Writing Parquet") for name in ("pyarrow", "pyarrow.parquet"))
+    import pyarrow as arrow
+    from pyarrow import parquet
+
     described = _described(spectra).items()
     columns = {
         name: arrow.array(each, arrow.string() if each.dtype == object else None) for name, each in described

@@ -125,7 +125,7 @@ def test_grid_search_tunes_a_step(raw):
 
 
 def test_a_mapped_file_is_read_a_block_at_a_time(tmp_path, monkeypatch):
-    monkeypatch.setattr("jaxraman.base._BLOCK_VALUES", 2**16)
+    monkeypatch.setattr("jaxraman.chunks._BLOCK_VALUES", 2**16)
     mapped = np.lib.format.open_memmap(tmp_path / "x.npy", "w+", np.float32, (10_000, 400))
     mapped[:] = np.arange(400) * np.arange(1, 10_001)[:, None]
     mapped[9_000] = 0
@@ -143,6 +143,6 @@ def test_a_mapped_file_is_read_a_block_at_a_time(tmp_path, monkeypatch):
 def test_the_chunking_meant_for_a_gpu_gives_the_same_result(raw, monkeypatch):
     step = pp.AsLS()
     expected = step.fit_transform(raw).intensity
-    monkeypatch.setattr("jaxraman.base._BLOCK_VALUES", 400)
+    monkeypatch.setattr("jaxraman.chunks._BLOCK_VALUES", 400)
     monkeypatch.setattr("jax.default_backend", lambda: "gpu")
     assert_allclose(step.transform(raw).intensity, expected, atol=0.1)

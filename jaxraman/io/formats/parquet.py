@@ -3,9 +3,9 @@
 from pathlib import Path
 
 import numpy as np
+from pyarrow import parquet, types
 
 from jaxraman.errors import ReadError
-from jaxraman.extras import require
 from jaxraman.io.block import MAX_VALUES, Block, check_size
 from jaxraman.io.escaping import escape
 from jaxraman.io.options import Options
@@ -14,8 +14,6 @@ from jaxraman.io.tables.table import Table
 
 
 def read(path: Path, options: Options) -> list[Block]:
-    parquet = require("pyarrow.parquet", "formats", "Reading Parquet")
-    types = require("pyarrow.types", "formats", "Reading Parquet")
     with parquet.ParquetFile(path) as file:
         check_size(file.metadata.num_rows * file.metadata.num_columns, MAX_VALUES, "values")
         stored = file.read()

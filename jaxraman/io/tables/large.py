@@ -1,9 +1,10 @@
-"""Large, regular text tables, which pandas parses from the file without its passing through Python."""
+"""Large, regular text tables, which Arrow parses from the file without its passing through Python."""
 
-import warnings
+from collections.abc import Collection, Iterable
 from dataclasses import replace
-from functools import partial
+from itertools import accumulate
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,11 +13,14 @@ from jaxraman.io.tables.bulk import filled_in
 from jaxraman.io.tables.cells import is_number, number
 from jaxraman.io.tables.delimited import delimited_table
 from jaxraman.io.tables.table import Table
+from jaxraman.threads import workers
 
-# From this size on, pandas's faster parser repays the time it takes to import.
+# From this size on, Arrow's faster parser repays the time it takes to import.
 _LARGE_BYTES = 2**24
 _OPENING_BYTES = 2**18
 _FEWEST_COLUMNS = 32
+# Each column of each block has a fixed cost, which small blocks of a wide table do not repay.
+_BLOCK_BYTES = 2**24
 
 
 def large_table(path: Path, options: Options) -> Table | None:
@@ -34,38 +38,49 @@ def large_table(path: Path, options: Options) -> Table | None:
 
 
 def _continued(start: Table, path: Path) -> Table:
-    import pandas as pd
-
     # What could be a label is kept as written, since 007 is not 7.
     rows = [start.first, *start.head[-1:]]
     worded = {c for cells in rows for c, cell in enumerate(cells) if not is_number(number(cell))}
     kept = sorted({*start.words, *np.flatnonzero(np.isnan(start.values).any(0)).tolist()})
     kept = sorted({*kept, *worded}) if len(worded) < _FEWEST_COLUMNS else kept
+    if len(kept) == start.width:
+        raise ValueError("every column has gaps")
 
-    parse = partial(
-        pd.read_csv, path, sep=start.delimiter, header=None, skiprows=start.lines[0], na_filter=False
-    )
-    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-        frame = parse(dtype=dict.fromkeys(kept, object))
+    parsed = _parsed(start, path, range(start.width), kept)
+    seen = {column: [start.first[column], *parsed.column(column).to_pylist()] for column in kept}
+    values = np.empty((len(parsed) + 1, start.width), order="F")
+    # A column of numbers stands in for each of the others, so that a batch converts in one piece.
     numeric = sorted(set(range(start.width)) - set(kept))
-    if frame.shape[1] != start.width or any(dtype.kind not in "fiu" for dtype in frame.dtypes.iloc[numeric]):
-        raise ValueError("the rows are not regular")
-    values = np.empty((len(frame) + 1, start.width), order="F")
-    seen = {}
-    for column, cells in frame.items():
-        if column in kept:
-            seen[column] = [start.first[column], *cells.tolist()]
-        else:
-            values[1:, column] = cells.to_numpy()
+    batches = parsed.select([numeric[0] if c in seen else c for c in range(start.width)]).to_batches()
+
+    def fill(batch: Any, end: int) -> None:
+        values[1 + end - len(batch) : 1 + end] = batch.to_tensor(row_major=False).to_numpy()
+
+    with workers(len(batches)) as each:
+        list(each(fill, batches, accumulate(map(len, batches))))
     words = filled_in(values, seen, start.between(0, 1))
     if not np.allclose(values[: len(start.values)], start.values, rtol=1e-12, atol=0, equal_nan=True):
-        raise ValueError("pandas counts the lines differently")
+        raise ValueError("Arrow counts the lines differently")
 
     def text(column: int) -> list[str]:
-        return seen.get(column) or [
-            start.first[column],
-            *parse(dtype=object, usecols=[column])[column].tolist(),
-        ]
+        if column in seen:
+            return seen[column]
+        return [start.first[column], *_parsed(start, path, [column], [column]).column(0).to_pylist()]
 
     lines = range(start.lines[0], start.lines[0] + len(values))
     return replace(start, values=values, words=words, text=text, lines=lines)
+
+
+def _parsed(start: Table, path: Path, columns: Iterable[int], as_text: Collection[int]) -> Any:
+    """Some columns of the rows below the body's first; raises ValueError if any row is irregular."""
+    import pyarrow
+    from pyarrow import csv
+
+    types = {str(c): pyarrow.string() if c in as_text else pyarrow.float64() for c in columns}
+    names = list(map(str, range(start.width)))
+    return csv.read_csv(
+        path,
+        csv.ReadOptions(block_size=_BLOCK_BYTES, skip_rows=start.lines[0], column_names=names),
+        csv.ParseOptions(delimiter=start.delimiter),
+        csv.ConvertOptions(column_types=types, include_columns=list(types), null_values=[]),
+    )

@@ -1,0 +1,1 @@
+"""Time and memory of every estimator, step, reader and command, as simulated spectra grow."""

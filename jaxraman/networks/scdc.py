@@ -23,6 +23,8 @@ from jaxraman.networks.layers import (
 )
 
 _TAPS = 7
+# The points that leave the last block one whole tile.
+_WHOLE_TILES = tiles.TILE * tiles.POOL**2
 
 
 class DenseEncoder(nn.Module):
@@ -54,8 +56,8 @@ class ConvEncoder(nn.Module):
     @nn.compact
     def __call__(self, x: Array, mode: Mode = PREDICTING) -> Array:
         widths = [max(self.width // fraction, 1) for fraction in (8, 4, 2)]
-        whole_tiles = x.shape[1] % (tiles.TILE * tiles.POOL**2) == 0
-        if cpu.is_default() and whole_tiles and x.dtype == jnp.float32 and not self.is_initializing():
+        suits_tiles = 2 * x.shape[1] > _WHOLE_TILES and x.dtype == jnp.float32
+        if cpu.is_default() and suits_tiles and not self.is_initializing():
             return self._in_tiles(x, widths, mode)
         x = x[..., None]
         for block, width in enumerate(widths):
@@ -67,14 +69,17 @@ class ConvEncoder(nn.Module):
 
     def _in_tiles(self, x: Array, widths: list[int], mode: Mode) -> Array:
         """The same function of the same weights."""
-        count, x = len(x), x.T[:, None]
+        count, length = x.shape
+        x = jnp.pad(x, [(0, 0), (0, -length % _WHOLE_TILES)]).T[:, None]
         for block, width in enumerate(widths):
             # The first block's tiles are just as long as the second's once they are pooled.
             x = tiles.retiled(x, count, tiles.TILE * (1 if block else tiles.POOL))
             kernel = self.variables["params"][f"conv{block}"]["taps"]["kernel"].reshape(_TAPS, -1, width)
             norm = PooledBatchNorm(width, axis=-2, name=f"norm{block}")
-            x = nn.relu(norm(partial(tiles.convolve_and_pool, x, count, kernel), mode))
-        return tiles.retiled(x, count, len(x) * x.shape[2] // count).reshape(-1, count).T
+            x = nn.relu(norm(partial(tiles.convolve_and_pool, x, count, length, kernel), mode))
+            length = -(-length // tiles.POOL)
+            x = tiles.masked(x, tiles.inside(x, count, length))
+        return tiles.retiled(x, count, len(x) * x.shape[2] // count)[:length].reshape(-1, count).T
 
 
 ENCODERS = {"dense": DenseEncoder, "windows": WindowEncoder, "conv": ConvEncoder}

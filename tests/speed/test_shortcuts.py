@@ -25,7 +25,7 @@ class PlainEncoder(nn.Module):
         return x.reshape(len(x), -1)
 
 
-@pytest.mark.parametrize(("points", "training"), [(90, True), (90, False), (512, True), (256, False)])
+@pytest.mark.parametrize(("points", "training"), [(90, True), (512, True), (325, True), (254, False)])
 def test_conv_encoder_equals_the_plain_one_in_tiles_or_not(points, training):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(3, points)).astype(np.float32)

@@ -1,8 +1,10 @@
 """Writing spectra and tables of results."""
 
 import csv
-import io
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
@@ -16,9 +18,13 @@ from jaxraman.io.merging import as_text
 from jaxraman.io.sources import PathLike
 from jaxraman.labels import UNLABELLED, is_labelled
 from jaxraman.spectra import Spectra
+from jaxraman.threads import workers
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_VALUES_A_TASK = 2**17
+_TASKS_IN_MEMORY = 64
 
 
 def write(spectra: Spectra, path: PathLike) -> None:
@@ -67,27 +73,42 @@ def _described(spectra: Spectra) -> dict[str, NDArray[Any]]:
 
 def _write_csv(spectra: Spectra, stream: BinaryIO) -> None:
     columns = _described(spectra)
-    text = io.TextIOWrapper(stream, "utf-8", errors="backslashreplace", newline="")
-    writer = csv.writer(text)
-    writer.writerow([*columns, *spectra.axis.tolist()])
-    for *cells, row in zip(*columns.values(), spectra.intensity, strict=True):
-        # Nine digits are all that single precision holds.
-        values = row.tolist() if row.itemsize > 4 else [f"{value:.9g}" for value in row.tolist()]
-        writer.writerow([*(escape(cell) if isinstance(cell, str) else cell for cell in cells), *values])
-    text.detach()
+    as_line = csv.writer(SimpleNamespace(write=lambda line: line.encode(errors="backslashreplace"))).writerow
+    stream.write(as_line([*columns, *spectra.axis.tolist()]))
+    for *cells, numbers in zip(*columns.values(), _lines_of_numbers(spectra.intensity), strict=True):
+        start = as_line([*(escape(cell) if isinstance(cell, str) else cell for cell in cells), ""])
+        stream.write(start.removesuffix(b"\r\n") + numbers + b"\r\n")
+
+
+def _lines_of_numbers(intensity: NDArray[Any]) -> Iterator[bytes]:
+    """Each row, in the fewest digits that give its values back."""
+    import pyarrow as arrow
+    from pyarrow import compute
+
+    def lines(rows: NDArray[Any]) -> list[bytes]:
+        values = arrow.array(rows.astype(np.float64 if rows.itemsize > 4 else np.float32, order="C").ravel())
+        cells = arrow.ListArray.from_arrays(range(0, rows.size + 1, rows.shape[1]), values.cast("string"))
+        return compute.binary_join(cells, ",").cast("binary").to_pylist()
+
+    step = max(_VALUES_A_TASK // intensity.shape[1], 1)
+    tasks = [intensity[start : start + step] for start in range(0, len(intensity), step)]
+    with workers(len(tasks)) as each:
+        for first in range(0, len(tasks), _TASKS_IN_MEMORY):
+            yield from chain.from_iterable(each(lines, tasks[first : first + _TASKS_IN_MEMORY]))
 
 
 def _write_parquet(spectra: Spectra, stream: BinaryIO) -> None:
     import pyarrow as arrow
     from pyarrow import parquet
 
-    described = _described(spectra).items()
+    described = _described(spectra)
     columns = {
-        name: arrow.array(each, arrow.string() if each.dtype == object else None) for name, each in described
+        name: arrow.array(each, arrow.string() if each.dtype == object else None)
+        for name, each in described.items()
     }
     intensity = spectra.intensity.astype(np.result_type(spectra.intensity, np.float32), copy=False)
     columns |= zip(map(repr, spectra.axis.tolist()), intensity.T, strict=True)
-    parquet.write_table(arrow.table(columns), stream)
+    parquet.write_table(arrow.table(columns), stream, use_dictionary=list(described))
 
 
 def _write_npz(spectra: Spectra, stream: BinaryIO) -> None:

@@ -49,7 +49,7 @@ def text_of(rows):
 
 
 def take_files_for_large(monkeypatch):
-    for name, value in (("_LARGE_BYTES", 0), ("_OPENING_BYTES", 300), ("_FEWEST_COLUMNS", 5)):
+    for name, value in (("_LARGE_BYTES", 0), ("_OPENING_BYTES", 300)):
         monkeypatch.setattr(large_tables, name, value)
 
 
@@ -198,3 +198,13 @@ def test_a_line_of_counts_above_the_data_is_not_taken_for_a_point(tmp_path):
         jr.read(path)
     path.write_text(f"# 1 200\n{data}")
     assert jr.read(path).shape == (1, 200)
+
+
+@pytest.mark.parametrize("form", ["clean", "tabs and commas", "latin-1"])
+def test_a_large_map_is_read_without_passing_through_python(save, monkeypatch, form):
+    take_files_for_large(monkeypatch)
+    monkeypatch.setattr("jaxraman.io.formats.text.decoded", None)
+    rows = [[i % 2 / 2, i // 2 / 2, AXIS[j], Y[i, j]] for i in range(4) for j in range(12)]
+    spectra = jr.read(save(FORMS[form](text_of([["X (µm)", "Y (µm)", "Wave", "Intensity"], *rows]))))
+    assert_whole(spectra)
+    assert spectra.coordinates.tolist() == [[0, 0], [0.5, 0], [0, 0.5], [0.5, 0.5]]

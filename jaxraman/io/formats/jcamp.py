@@ -2,6 +2,7 @@
 
 import math
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -93,6 +94,9 @@ def _value(token: str) -> float:
 
 
 def _ordinates(table: str, count: int) -> list[float]:
+    if not re.search(r"[^\d\s.+-]", table):
+        with suppress(ValueError):  # where only their signs part the numbers
+            return [value for line in table.splitlines() for value in list(map(float, line.split()))[1:]]
     compressed = re.search(r"[@%A-DF-Za-df-s]", table) or "." not in table
     values: list[float] = []
     step = None

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -48,16 +47,22 @@ def loaded_body(
     return replace(head, values=values, words=words, text=text, lines=lines)
 
 
-def filled_in(values: NDArray[np.float64], seen: dict[int, list[str]], first: Table) -> dict[int, list[int]]:
+def filled_in(
+    values: NDArray[np.float64], seen: dict[int, list[str]], first: Table, decimal: str = "."
+) -> dict[int, Sequence[int]]:
     """Complete `values` from the columns kept as text and the `first` row; return where the words are."""
-    words = {column: [0] for column in first.words}
+    words: dict[int, Sequence[int]] = {column: [0] for column in first.words}
     for column, cells in seen.items():
-        if any(cell.startswith(' "') for cell in set(cells)):
+        numbers = {cell: number(cell, decimal) for cell in set(cells)}
+        if any(cell.startswith(' "') for cell in numbers):
             raise ValueError("the parsers do not see a quote that follows a space")
-        parsed = list(map(cache(number), cells))
+        if column in words and set(numbers.values()) == {None}:
+            values[:, column], words[column] = np.nan, range(len(cells))
+            continue
+        parsed = list(map(numbers.__getitem__, cells))
         values[:, column] = parsed
         if rows := [row for row, value in enumerate(parsed) if value is None and row]:
-            words[column] = words.get(column, []) + rows
+            words[column] = [*words.get(column, []), *rows]
     values[0] = first.values[0]
     return words
 

@@ -22,12 +22,15 @@ _GROUPED = {
 
 
 def decoded(path: Path, encoding: str | None) -> str:
-    """The file's text: by its byte-order mark, else as UTF-8, else as Windows-1252 or Latin-1."""
+    """The file's text."""
+    data = path.read_bytes()
+    return data.decode(encoding or "utf-8").removeprefix("\ufeff") if encoding or not data else text_of(data)
+
+
+def text_of(data: bytes) -> str:
+    """By the byte-order mark, else as UTF-8, else as Windows-1252 or Latin-1."""
     from bs4.dammit import UnicodeDammit
 
-    data = path.read_bytes()
-    if encoding or not data:
-        return data.decode(encoding or "utf-8").removeprefix("\ufeff")
     return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
 
 

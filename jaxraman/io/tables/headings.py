@@ -38,14 +38,14 @@ def plain(heading: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", heading[:200]).casefold())
 
 
-@lru_cache(4096)
+@lru_cache(2**16)
 def axis_rank(heading: str) -> int | None:
     """Where a heading stands among the names of an axis, lower being better; None if it is not one."""
     name = plain(heading)
     return next((i for i, axis in enumerate(_AXES) if re.fullmatch(rf"({axis}){_UNIT}\d*", name)), None)
 
 
-@lru_cache(4096)
+@lru_cache(2**16)
 def role(heading: str) -> str | None:
     """What a heading says about each spectrum: one of the keys of `_ROLES`, or None."""
     name = plain(heading)

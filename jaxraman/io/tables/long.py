@@ -76,8 +76,9 @@ def read_long(table: Table, options: Options) -> list[Block]:
     if "coordinates" not in known and not table.head and (place := unnamed_positions(fields)) is not None:
         known["coordinates"] = place
     unit = known.pop("unit", None) or column_unit(table, axis_column)
-    if all(np.array_equal(axis[rows], axis[members[0]]) for rows in members):
-        return [Block(values[np.array(members)], axis[members[0]], unit, **known)]
+    first = axis[members[0]]
+    if all(np.array_equal(axis[rows], first) for rows in members):
+        return [Block(values[np.array(members)], first, unit, **known)]
     return [
         Block(values[None, rows], axis[rows], unit, **{key: each[[index]] for key, each in known.items()})
         for index, rows in enumerate(members)
@@ -110,11 +111,18 @@ def _tells_spectra_apart(table: Table, column: int, axis: NDArray[Any]) -> bool:
 
 def _members(keys: list[list[str]], axis: NDArray[Any]) -> list[NDArray[Any]]:
     """The rows of each spectrum. Rows that share their keys and go over the axis twice are two spectra."""
-    rows_of: dict[tuple[str, ...], list[int]] = {}
-    for row, key in enumerate(zip(*(map(str.strip, cells) for cells in keys), strict=True)):
-        rows_of.setdefault(key, []).append(row)
+    # Keys seldom change from one row to the next, so only the first of each run is looked up.
+    changed = np.arange(len(axis)) == 0
+    for cells in keys:
+        column = np.fromiter(cells, object, len(cells))
+        changed[1:] |= column[1:] != column[:-1]
+    starts, known = np.flatnonzero(changed), dict[tuple[str, ...], int]()
+    runs = [
+        known.setdefault(tuple(cells[row].strip() for cells in keys), len(known)) for row in starts.tolist()
+    ]
+    owners = np.repeat(runs, np.diff(starts, append=len(axis)))
     members = []
-    for rows in map(np.array, rows_of.values() or [range(len(axis))]):
+    for rows in np.split(np.argsort(owners, kind="stable"), np.cumsum(np.bincount(owners))[:-1]):
         rows = rows[np.argsort(axis[rows], kind="stable")]
         _, counts = np.unique(axis[rows], return_counts=True)
         members += list(rows.reshape(-1, counts[0]).T) if (counts == counts[0]).all() else [rows]

@@ -1,6 +1,6 @@
 """A table cut out of its surroundings: header rows, then a body of numbers and text."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -29,7 +29,7 @@ class Table:
 
     head: list[list[str]]
     values: NDArray[np.float64]
-    words: dict[int, list[int]]
+    words: Mapping[int, Sequence[int]]
     text: Callable[[int], list[str]]
     first: list[str]
     lines: Sequence[int]

@@ -7,9 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from jaxraman.threads import side_by_side
+
 # Below this, exact search ends before pynndescent has finished compiling.
 EXACT_UP_TO = 100_000
 _BLOCK_VALUES = 2**22
+# Each block reads all the points, which fewer queries would not repay.
+_FEWEST_QUERIES = 128
 _GROUP = 16
 
 
@@ -18,18 +22,21 @@ def nearest(queries: NDArray[Any], points: NDArray[Any], k: int) -> tuple[NDArra
     centre = points.mean(axis=0)
     queries, points = queries - centre, points - centre
     half_norms = np.einsum("ij,ij->i", points, points) / 2
-    indices, distances = [], []
-    rows = max(_BLOCK_VALUES // max(len(points), k * points.shape[1]), 1)
-    for start in range(0, len(queries), rows):
-        block = queries[start : start + rows]
+    rows = max(_BLOCK_VALUES // max(len(points), k * points.shape[1]), _FEWEST_QUERIES)
+
+    def search(block: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
         scores = block @ points.T
         found = _smallest(np.subtract(half_norms, scores, out=scores), k)
         # The product only ranks: it cancels too much to measure distances between near-duplicates.
         gaps = points[found] - block[:, None]
         distance = np.sqrt(np.einsum("ijk,ijk->ij", gaps, gaps))
         order = np.argsort(distance, axis=1, kind="stable")
-        indices.append(np.take_along_axis(found, order, axis=1))
-        distances.append(np.take_along_axis(distance, order, axis=1))
+        return np.take_along_axis(found, order, axis=1), np.take_along_axis(distance, order, axis=1)
+
+    blocks = np.split(queries, range(rows, len(queries), rows))
+    indices, distances = zip(
+        *side_by_side([functools.partial(search, block) for block in blocks]), strict=True
+    )
     return np.concatenate(indices), np.concatenate(distances)
 
 

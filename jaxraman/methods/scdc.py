@@ -13,6 +13,7 @@ from jaxraman.training import Step, Terms, TrainingSet, Tree, static
 
 # The standard error of a class's log size as `estimate_abundance` finds it from a few labels.
 _ABUNDANCE_ERROR = 0.3
+_MOST_LABELS_A_CLASS = 4096
 
 
 class SCDCMethod(TwoViews):
@@ -73,17 +74,27 @@ def estimate_abundance(
     Labels are seldom drawn in proportion, so this counts a ridge classifier's graph-smoothed guesses.
     """
     known = labels >= 0
-    weights = 1 / np.bincount(labels[known])[labels[known]]
-    centred = x - np.average(x[known], axis=0, weights=weights)
-    weighted = centred[known].T * weights
-    scatter = weighted @ centred[known]
-    ridge = 0.3 * np.trace(scatter) / min(centred[known].shape) + 1e-9
-    slopes = np.linalg.solve(
-        scatter + ridge * np.eye(len(scatter)), weighted @ np.eye(n_classes)[labels[known]]
-    )
-    links = graph.adjacency(edges, len(x))
-    guesses = (links @ (links @ (centred @ slopes) / links.sum(axis=1)[:, None])).argmax(axis=1)
-    sizes = np.log(np.bincount(np.where(known, labels, guesses), minlength=n_classes) + 2)
+    if not known.all():
+        links, scores = graph.adjacency(edges, len(x)), _ridge_scores(x, labels, n_classes)
+        labels = np.where(
+            known, labels, (links @ (links @ scores / links.sum(axis=1)[:, None])).argmax(axis=1)
+        )
+    sizes = np.log(np.bincount(labels, minlength=n_classes) + 2)
     sizes -= sizes.mean()
     error = _ABUNDANCE_ERROR * (1 - known.mean())
     return np.exp(sizes * max(1 - error**2 / max(sizes.var(), 1e-9), 0))
+
+
+def _ridge_scores(x: NDArray[Any], labels: NDArray[Any], n_classes: int) -> NDArray[Any]:
+    members = [np.flatnonzero(labels == code) for code in range(n_classes)]
+    rows = np.concatenate([own[:: len(own) // _MOST_LABELS_A_CLASS + 1] for own in members])
+    weights = 1 / np.bincount(labels[rows])[labels[rows]]
+    centre = np.average(x[rows], axis=0, weights=weights)
+    centred = x[rows] - centre
+    weighted = centred.T * weights
+    scatter = weighted @ centred
+    ridge = 0.3 * np.trace(scatter) / min(centred.shape) + 1e-9
+    slopes = np.linalg.solve(
+        scatter + ridge * np.eye(len(scatter)), weighted @ np.eye(n_classes)[labels[rows]]
+    )
+    return x @ slopes.astype(x.dtype) - centre @ slopes

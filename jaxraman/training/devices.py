@@ -103,9 +103,13 @@ class Layout:
         """A tree for each fit, stacked on the devices. The last is repeated to fill the layout."""
         count = int(np.prod(self._leading))
         filled = [*trees, *[trees[-1]] * (count - len(trees))]
-        stacked = jax.tree.map(
-            lambda *leaves: np.stack(leaves).reshape(self._leading + np.shape(leaves[0])), *filled
-        )
+
+        def stack(*leaves: Any) -> Any:
+            return np.reshape(
+                np.stack(leaves) if count > 1 else leaves[0], self._leading + np.shape(leaves[0])
+            )
+
+        stacked = jax.tree.map(stack, *filled)
         if len(self.devices) == 1:
             return jax.device_put(stacked, self.devices[0])
         return self.compile(_identity)(None, stacked)

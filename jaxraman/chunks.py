@@ -1,6 +1,8 @@
 """Running a row-wise function over any number of rows, in bounded memory."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from typing import Any, TypeVar
 
@@ -14,6 +16,8 @@ from jaxraman.threads import side_by_side
 T = TypeVar("T")
 _BLOCK_VALUES = 2**22
 _CHUNK = 1024
+CHUNK_SIZES = (1, 32, _CHUNK)
+_ONLY_THE_LARGEST = ContextVar("only the largest chunk size", default=False)
 
 
 def row_blocks(intensity: NDArray[Any]) -> Iterator[NDArray[Any]]:
@@ -32,13 +36,22 @@ def map_blocks(function: Callable[[NDArray[Any]], T], intensity: NDArray[Any]) -
     return side_by_side([partial(function, block) for block in blocks])
 
 
-def map_rows(
-    function: Callable[[Any], Any], rows: NDArray[Any], sizes: Sequence[int] = (1, 32, _CHUNK)
-) -> Any:
+@contextmanager
+def largest_chunks() -> Iterator[None]:
+    """Pad even one row to a full chunk: milliseconds slower, but its program is likelier to be cached."""
+    token = _ONLY_THE_LARGEST.set(True)
+    try:
+        yield
+    finally:
+        _ONLY_THE_LARGEST.reset(token)
+
+
+def map_rows(function: Callable[[Any], Any], rows: NDArray[Any], sizes: Sequence[int] = CHUNK_SIZES) -> Any:
     """`function` over `rows`, in chunks padded to one of the ascending `sizes`, so it compiles rarely.
 
     `function` returns an array, or a tree of arrays, with a row for each row given; so does this, in NumPy.
     """
+    sizes = sizes[-1:] if _ONLY_THE_LARGEST.get() else sizes
     if len(rows) in sizes:
         return jax.tree.map(np.array, function(rows))
     size = next((size for size in sizes if size >= len(rows)), sizes[-1])

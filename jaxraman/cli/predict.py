@@ -1,5 +1,6 @@
 """``jaxraman predict``."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
@@ -40,27 +41,36 @@ def predict(
 
     Those unlike its training spectra are unknown. A model saved by cluster or embed gives that table.
     """
+    from jaxraman.chunks import largest_chunks
+
     check_outputs([output], [model, *reading.inputs(data)])
     fitted = jr.load(model)
     spectra = reading.read(data)
     say(f"Read {describe(spectra)}.")
     spectra = matched_to(fitted, spectra)
-    if hasattr(fitted, "predict_proba"):
-        table = _identified(fitted, spectra, coverage, per_group)
-    elif coverage is not None or per_group:
-        raise InputError(f"--coverage and --per-group need a classifier, and {model} is not one.")
-    elif hasattr(fitted, "predict"):
-        table = result_table(spectra, {"cluster": fitted.predict(spectra)})
-    elif isinstance(points := fitted.transform(spectra), jr.Spectra):
-        raise InputError(f"{model} holds only preprocessing, so it has nothing to predict with.")
-    else:
-        table = result_table(spectra, embedding_columns(points))
+    # These are the programs that fitting has left in the cache.
+    with largest_chunks():
+        table = _answers(fitted, model, spectra, coverage, per_group)
     jr.io.write_table(table, output)
     if "confidence" in table:
         say_counts(table["label"])
     elif "cluster" in table:
         say_counts(table["cluster"], "cluster ")
     say_written(output)
+
+
+def _answers(
+    fitted: Any, path: Path, spectra: "Spectra", coverage: float | None, per_group: bool
+) -> "pd.DataFrame":
+    if hasattr(fitted, "predict_proba"):
+        return _identified(fitted, spectra, coverage, per_group)
+    if coverage is not None or per_group:
+        raise InputError(f"--coverage and --per-group need a classifier, and {path} is not one.")
+    if hasattr(fitted, "predict"):
+        return result_table(spectra, {"cluster": fitted.predict(spectra)})
+    if isinstance(points := fitted.transform(spectra), jr.Spectra):
+        raise InputError(f"{path} holds only preprocessing, so it has nothing to predict with.")
+    return result_table(spectra, embedding_columns(points))
 
 
 def _identified(model: Any, spectra: "Spectra", coverage: float | None, per_group: bool) -> "pd.DataFrame":

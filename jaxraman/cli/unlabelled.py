@@ -1,5 +1,6 @@
 """``jaxraman cluster`` and ``jaxraman embed``, which need no labels."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -47,8 +48,8 @@ def cluster(
     check_outputs([output, save, report], reading.inputs(data))
     spectra = reading.read(data)
     model = jr.SCDCClustering(clusters, devices=device_choice(devices), random_state=seed)
-    _fit(model, spectra, preprocessing, steps, output, save)
-    table = result_table(spectra, {"cluster": model.labels_})
+    found = _fit(model, model.fit_predict, spectra, preprocessing, steps, output, save)
+    table = result_table(spectra, {"cluster": found})
     jr.io.write_table(table, output)
     say_counts(table["cluster"], "cluster ")
     if report is not None:
@@ -73,8 +74,8 @@ def embed(
     check_outputs([output, save, report], reading.inputs(data))
     spectra = reading.read(data)
     model = jr.GNNE(dimensions, devices=device_choice(devices), random_state=seed)
-    _fit(model, spectra, preprocessing, steps, output, save)
-    jr.io.write_table(result_table(spectra, embedding_columns(model.transform(spectra))), output)
+    points = _fit(model, model.fit_transform, spectra, preprocessing, steps, output, save)
+    jr.io.write_table(result_table(spectra, embedding_columns(points)), output)
     if report is not None:
         jr.report.embed_report(model, spectra, report, command=command_line(context))
     say_written(output, save, report)
@@ -82,17 +83,19 @@ def embed(
 
 def _fit(
     model: Any,
+    fit: Callable[["Spectra"], Any],
     spectra: "Spectra",
     preprocessing: str | None,
     steps: int | None,
     output: Path,
     save: Path | None,
-) -> None:
+) -> Any:
     say(f"Read {describe(spectra)}.")
     model.set_params(
         preprocessing=chosen_preprocessing(preprocessing, spectra.shape[1]), steps=steps or model.steps
     )
     with resumable(output):
-        model.fit(spectra)
+        found = fit(spectra)
     if save is not None:
         jr.save(model, save)
+    return found

@@ -92,23 +92,33 @@ class FeaturedEstimator(SpectralEstimator):
         block = block if self.preprocessing_ is None else self.preprocessing_.transform_block(block)
         return block.astype(np.float32, copy=False)
 
-    def _fit_features(self, X: Any, intensity: Any, shared: Shared) -> Hashable:
-        """Fit the preprocessing and feature map on a sample of the rows; the result identifies them."""
+    def _front(self) -> tuple[Hashable, str]:
+        """Equal for the estimators that make the same features of the same spectra."""
+        return None if self.preprocessing is None else joblib.hash(clone(self.preprocessing)), self.features
+
+    def _fit_features(self, X: Any, intensity: Any, shared: Shared) -> None:
+        """Fit the preprocessing and feature map on a sample of the rows."""
         if not isinstance(self.preprocessing, Step | None):
             raise InputError(f"preprocessing takes a jaxraman step or recipe, not {self.preprocessing!r}.")
 
-        def learn() -> tuple[Step | None, features.FeatureLearner]:
-            sample = np.asarray(intensity[sample_rows(len(intensity))])
-            if self.preprocessing is None:
-                return None, features.FeatureLearner(sample)
-            given = sample if self.axis_ is None else Spectra(sample, self.axis_, unit=str(self.unit_))
-            step = clone(self.preprocessing).fit(given)
-            return step, features.FeatureLearner(step.transform_block(sample))
+        def learn() -> tuple[Step | None, NDArray[Any] | None, features.FeatureLearner]:
+            sample, step = np.asarray(intensity[sample_rows(len(intensity))]), None
+            if self.preprocessing is not None:
+                given = sample if self.axis_ is None else Spectra(sample, self.axis_, unit=str(self.unit_))
+                step = clone(self.preprocessing).fit(given)
+                sample = step.transform_block(sample)
+            is_all = step is not None and len(sample) == len(intensity)
+            return (
+                step,
+                sample.astype(np.float32, copy=False) if is_all else None,
+                features.FeatureLearner(sample),
+            )
 
-        recipe = None if self.preprocessing is None else joblib.hash(clone(self.preprocessing))
-        self.preprocessing_, learner = shared.once(X, recipe, learn)
-        self.features_ = shared.once(X, (recipe, self.features), lambda: learner.learn(self.features))
-        return recipe, self.features
+        front = self._front()
+        self.preprocessing_, preprocessed, learner = shared.once(X, front[0], learn)
+        self.features_ = shared.once(X, front, lambda: learner.learn(self.features))
+        if preprocessed is not None:
+            shared.once(X, (front, "features"), lambda: features.apply(self.features_, preprocessed))
 
     def _featurise(self, intensity: Any) -> NDArray[np.float32]:
         joined = features.joined(self.features_)
@@ -116,8 +126,8 @@ class FeaturedEstimator(SpectralEstimator):
             map_blocks(lambda block: features.apply(joined, self.preprocess(block)), intensity)
         )
 
-    def _all_features(self, X: Any, intensity: Any, shared: Shared, front: Hashable) -> NDArray[np.float32]:
-        return shared.once(X, (front, "features"), lambda: self._featurise(intensity))
+    def _all_features(self, X: Any, intensity: Any, shared: Shared) -> NDArray[np.float32]:
+        return shared.once(X, (self._front(), "features"), lambda: self._featurise(intensity))
 
     def _by_block(self, X: Any, function: Callable[[NDArray[np.float32]], Any]) -> NDArray[np.float32]:
         return np.concatenate(self._map_input(X, lambda block: function(self.preprocess(block))))

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import pairwise_distances_argmin
 
-from jaxraman.chunks import map_rows
 from jaxraman.errors import InputError
 from jaxraman.estimators.featured import sample_rows
 from jaxraman.estimators.neural import NeuralEstimator
 from jaxraman.estimators.roles import NeuralClassifierMixin, NeuralClusterMixin
 from jaxraman.estimators.scdc import SCDC
+from jaxraman.estimators.sharing import Shared
 from jaxraman.methods import METHODS
 from jaxraman.methods.views import TwoViews
 from jaxraman.preprocessing import recipe
@@ -29,6 +29,8 @@ def _setting_names(method_type: type[Method]) -> list[str]:
 @dataclass(repr=False, eq=False, kw_only=True)
 class _AnyMethod(NeuralEstimator):
     task: ClassVar[str]
+    # One layer of the ResNet would take 2 GB for the usual 1024 rows.
+    _chunk_sizes = (1, 32)
 
     method: str | type[Method]
     settings: dict[str, Any] | None = None
@@ -64,11 +66,6 @@ class _AnyMethod(NeuralEstimator):
                     f"{self._method_type().__name__} has no setting {name!r}; it has {', '.join(names)}."
                 )
         return dict(self.settings or {})
-
-    def _block_output(self, block: NDArray[np.float32], name: str) -> NDArray[np.float32]:
-        # One layer of the ResNet would take 2 GB for the usual 1024 rows.
-        output = super()._block_output
-        return map_rows(lambda rows: output(rows, name), block, sizes=(1, 32))
 
 
 @dataclass(repr=False, eq=False)
@@ -135,7 +132,10 @@ class NeuralClusterer(NeuralClusterMixin, _AnyMethod):
         no_labels = {"labelled_batch": 0} if issubclass(self._method_type(), TwoViews) else {}
         return super()._settings(rows) | no_labels
 
-    def _adopt(self, fit: Fit, X: Any) -> None:
+    def _training_labels(self, X: Any, shared: Shared) -> NDArray[np.intp]:
+        return self.predict(X)
+
+    def _adopt(self, fit: Fit, X: Any, shared: Shared) -> None:
         from sklearn.cluster import KMeans
 
         self.weights_, self.cluster_centers_ = fit.variables, None
@@ -146,4 +146,4 @@ class NeuralClusterer(NeuralClusterMixin, _AnyMethod):
             sample = self.preprocess(np.asarray(intensity[sample_rows(len(intensity))]))
             means = KMeans(self.n_clusters, n_init=10, random_state=self.random_state)
             self.cluster_centers_ = means.fit(self._block_output(sample, "embedding")).cluster_centers_
-        super()._adopt(fit, X)
+        super()._adopt(fit, X, shared)

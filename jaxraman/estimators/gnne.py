@@ -6,9 +6,13 @@ from dataclasses import KW_ONLY, dataclass
 from numbers import Real
 from typing import Any, Self
 
+import numpy as np
+from numpy.typing import NDArray
+
 from jaxraman import graph
 from jaxraman.errors import InputError
 from jaxraman.estimators.roles import EmbeddingMixin
+from jaxraman.estimators.sharing import Shared
 from jaxraman.methods.gnne import GNNEMethod
 from jaxraman.preprocessing import recipe
 
@@ -73,6 +77,11 @@ class GNNE(EmbeddingMixin):
             n_components=n_components,
         )
         return cls(**published | changes)
+
+    def fit_transform(self, X: Any, y: Any = None) -> NDArray[np.float32]:
+        """Train on the spectra `X`, and give their coordinates."""
+        shared = Shared()
+        return self._fit(X, y, shared)._training_output(X, shared, "embedding")
 
     def _settings(self, rows: int) -> dict[str, Any]:
         settings = super()._settings(rows) | {"noisy": bool(self.noise)}

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxraman.estimators import features
-from jaxraman.estimators.featured import FeaturedClassifier, sample_rows
+from jaxraman.estimators.featured import SAMPLE_ROWS, FeaturedClassifier, sample_rows
 from jaxraman.estimators.sharing import Shared
 from jaxraman.preprocessing.step import Step
 from jaxraman.threads import side_by_side
@@ -42,13 +42,15 @@ class LinearClassifier(FeaturedClassifier):
         self.__dict__.pop("weights_", None)
         intensity = self._fit_input(X, min_spectra=2)
         codes = self._labels(X, y, len(intensity))
-        x = self._all_features(X, intensity, shared, self._fit_features(X, intensity, shared))
+        self._fit_features(X, intensity, shared)
         members = [np.flatnonzero(codes == code) for code in range(self.n_outputs_)]
         rows = np.concatenate([own[sample_rows(len(own), _MOST_ROWS // len(members))] for own in members])
+        is_cheap = len(intensity) <= max(SAMPLE_ROWS, 2 * len(rows))
+        x = self._all_features(X, intensity, shared)[rows] if is_cheap else self._featurise(intensity[rows])
         # Scaling the features is the same as setting C, which scikit-learn 1.10 deprecates.
         scale = (self.C / x.shape[1]) ** 0.5
         model = LogisticRegression(class_weight="balanced", max_iter=1000)
-        model.fit(x[rows] * scale, codes[rows])
+        model.fit(x * scale, codes[rows])
         coefficients = np.vstack([model.coef_.T * scale, model.intercept_]).astype(np.float32)
         self.weights_ = coefficients if self.n_outputs_ > 2 else np.hstack([-coefficients, coefficients]) / 2
         return self

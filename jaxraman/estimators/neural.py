@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
 from jaxraman import cpu
-from jaxraman.chunks import map_rows
+from jaxraman.chunks import CHUNK_SIZES, map_rows
 from jaxraman.errors import InputError, JaxramanError
 from jaxraman.estimators import features
 from jaxraman.estimators.featured import FeaturedEstimator
@@ -52,6 +52,7 @@ class NeuralEstimator(FeaturedEstimator):
     """
 
     method_type: ClassVar[type[Method]]
+    _chunk_sizes: ClassVar[tuple[int, ...]] = CHUNK_SIZES
 
     preprocessing: Step | None = None
     precision: str = "auto"
@@ -61,7 +62,10 @@ class NeuralEstimator(FeaturedEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Train on the spectra `X`. Where labels are used, `y` defaults to those that `Spectra` carry."""
-        (error,) = fit_stacked([self], [X], [y], self.devices)
+        return self._fit(X, y, Shared())
+
+    def _fit(self, X: Any, y: Any, shared: Shared) -> Self:
+        (error,) = fit_stacked([self], [X], [y], self.devices, shared=shared)
         if error is not None:
             raise error
         return self
@@ -85,8 +89,8 @@ class NeuralEstimator(FeaturedEstimator):
         }
         return self._method_type()(**settings)
 
-    def _guide(self, labels: Labels, intensity: Any) -> Labels:
-        """The labels to train on, once the features are fitted."""
+    def _guide(self, labels: Labels, count: int, features_of: Callable[[Any], Any]) -> Labels:
+        """The labels to train on, given a way to the features of any of the `count` rows."""
         return labels
 
     @classmethod
@@ -104,20 +108,26 @@ class NeuralEstimator(FeaturedEstimator):
         method = self._method()
         method.check()
         self.settings_ = dataclasses.asdict(method)
-        front = self._fit_features(X, intensity, shared)
-        labels = self._guide(labels, intensity)
+        self._fit_features(X, intensity, shared)
+        most = self._most_rows(intensity)
+
+        def features_of(rows: Any) -> NDArray[np.float32]:
+            if len(intensity) <= most:
+                return self._all_features(X, intensity, shared)[rows]
+            blocks = np.array_split(rows, -(-len(rows) // 4096))
+            return np.concatenate([self._featurise(intensity[some]) for some in blocks])
+
+        labels = self._guide(labels, len(intensity), features_of)
         seed = int(check_random_state(self.random_state).randint(2**31))
-        parts = streamed_parts(len(intensity), labels, self._most_rows(intensity))
+        parts = streamed_parts(len(intensity), labels, most)
         if len(parts) == 1:
-            x = self._all_features(X, intensity, shared, front)
-            edges = shared.once(X, (front, jax.tree.structure(method)), lambda: method.edges(x))
+            x = features_of(slice(None))
+            edges = shared.once(X, (self._front(), jax.tree.structure(method)), lambda: method.edges(x))
             return Job(method, method.training_set(x, labels, self.n_outputs_, edges), seed)
 
         def load(part: int) -> TrainingSet:
             rows = parts[part]
-            x = np.concatenate(
-                [self._featurise(intensity[some]) for some in np.array_split(rows, -(-len(rows) // 4096))]
-            )
+            x = features_of(rows)
             return method.training_set(
                 x, None if labels is None else labels[rows], self.n_outputs_, method.edges(x)
             )
@@ -132,21 +142,37 @@ class NeuralEstimator(FeaturedEstimator):
             raise InputError(f"max_rows must be None or a whole number, 4 or more, not {self.max_rows!r}.")
         return self.max_rows
 
-    def _adopt(self, fit: Fit, X: Any) -> None:
+    def _adopt(self, fit: Fit, X: Any, shared: Shared) -> None:
         self.weights_, self.history_ = fit.variables, fit.history
 
     def _output(self, X: Any, name: str) -> NDArray[np.float32]:
         """The network's "embedding" or "logits" for the spectra `X`."""
         return self._by_block(X, lambda block: self._block_output(block, name))
 
+    def _training_output(self, X: Any, shared: Shared, name: str) -> NDArray[np.float32]:
+        """`_output` for the spectra just fitted, without preprocessing them a second time."""
+        intensity = self._validated(X, reset=False)
+        if self.preprocessing_ is None or len(intensity) > self._most_rows(intensity):
+            return self._output(X, name)
+        as_given = {"mean": np.float32(0), "scale": np.float32(1)}
+        return self._network(as_given)(self._all_features(X, intensity, shared), name)
+
     def _block_output(self, block: NDArray[np.float32], name: str) -> NDArray[np.float32]:
         if self not in _ON_DEVICE:
-            forward = _forward(self._method().network(class_slots(self.n_outputs_)))
-            arrays = jax.device_put((features.joined(self.features_), self.weights_))
-            _ON_DEVICE[self] = functools.partial(forward, *arrays)
-        forward = _ON_DEVICE[self]
-        result = map_rows(lambda rows: forward(rows, name), block)
-        return result[:, : self.n_outputs_] if name == "logits" else result
+            _ON_DEVICE[self] = self._network(features.joined(self.features_))
+        return _ON_DEVICE[self](block, name)
+
+    def _network(self, feature_map: Any) -> Callable[[Any, str], Any]:
+        """A function from rows to one of the network's outputs, with its arrays on the device."""
+        compiled, count = _forward(self._method().network(class_slots(self.n_outputs_))), self.n_outputs_
+        forward = functools.partial(compiled, *jax.device_put((feature_map, self.weights_)))
+        sizes = self._chunk_sizes
+
+        def output(rows: Any, name: str) -> Any:
+            result = map_rows(lambda chunk: forward(chunk, name), rows, sizes)
+            return result[:, :count] if name == "logits" else result
+
+        return output
 
 
 @functools.cache
@@ -202,7 +228,7 @@ def fit_stacked(
             chosen, train([jobs[i] for i in chosen], devices, precision, stack), strict=True
         ):
             if isinstance(fit, Fit):
-                estimators[index]._adopt(fit, inputs[index])
+                estimators[index]._adopt(fit, inputs[index], shared)
             else:
                 errors[index] = fit
     return errors

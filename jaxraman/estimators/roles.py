@@ -10,6 +10,7 @@ from sklearn.utils import Tags
 from jaxraman.errors import InputError
 from jaxraman.estimators.featured import FeaturedClassifier
 from jaxraman.estimators.neural import Labels, NeuralEstimator
+from jaxraman.estimators.sharing import Shared
 from jaxraman.training import Fit
 
 
@@ -37,9 +38,12 @@ class NeuralClusterMixin(ClusterMixin, NeuralEstimator):
         self.n_outputs_ = int(self.n_clusters)
         return None
 
-    def _adopt(self, fit: Fit, X: Any) -> None:
-        super()._adopt(fit, X)
-        self.labels_ = self.predict(X)
+    def _adopt(self, fit: Fit, X: Any, shared: Shared) -> None:
+        super()._adopt(fit, X, shared)
+        self.labels_ = self._training_labels(X, shared)
+
+    def _training_labels(self, X: Any, shared: Shared) -> NDArray[np.intp]:
+        return self._training_output(X, shared, "logits").argmax(axis=1)
 
     def predict(self, X: Any) -> NDArray[np.intp]:
         """The cluster of each spectrum."""

@@ -1,6 +1,6 @@
 """SCDC, for few labels or none."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
@@ -121,10 +121,10 @@ class SCDCClustering(NeuralClusterMixin, _SCDCSettings):
     def _settings(self, rows: int) -> dict[str, Any]:
         return super()._settings(rows) | ({"labelled_batch": 0} if self.init == "random" else {})
 
-    def _guide(self, labels: Labels, intensity: Any) -> Labels:
+    def _guide(self, labels: Labels, count: int, features_of: Callable[[Any], Any]) -> Labels:
         if self.init == "random":
             return None
-        rows = sample_rows(len(intensity))
-        guide = np.full(len(intensity), -1, np.int32)
-        guide[rows] = spectral_clusters(self._featurise(intensity[rows]), self.n_clusters)
+        rows = sample_rows(count)
+        guide = np.full(count, -1, np.int32)
+        guide[rows] = spectral_clusters(features_of(rows), self.n_clusters)
         return guide

@@ -96,10 +96,10 @@ def validate(model: Any, spectra: Spectra, folds: int = 5, random_state: int = 0
 def logistic_baseline(training: Spectra, test: Spectra) -> NDArray[np.float64]:
     """The probabilities that logistic regression, with equal class weights, gives the `test` spectra."""
     codes = encode_labels(training.labels)[1]
-    step = usual_recipe(training.shape[1]).fit(training[codes >= 0])
-    x, new = (
-        step.transform_block(rows).astype(float) for rows in (training.intensity[codes >= 0], test.intensity)
-    )
+    labelled = training if (codes >= 0).all() else training[codes >= 0]
+    step = usual_recipe(training.shape[1]).fit(labelled)
+    x, new = (step.transform_block(part.intensity).astype(float) for part in (labelled, test))
     scale = x.std() or 1.0
+    x /= scale
     model = LogisticRegression(class_weight="balanced", max_iter=2000)
-    return side_by_side([lambda: model.fit(x / scale, codes[codes >= 0])])[0].predict_proba(new / scale)
+    return side_by_side([lambda: model.fit(x, codes[codes >= 0])])[0].predict_proba(new / scale)

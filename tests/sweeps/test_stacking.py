@@ -64,7 +64,7 @@ def test_more_fits_on_a_fold_learn_no_more_features(spectra, monkeypatch):
 
 
 class Faulty(jr.SCDC):
-    def _guide(self, labels, intensity):
+    def _guide(self, labels, *rest):
         return labels if self.random_state != 1 else 1 / 0
 
 

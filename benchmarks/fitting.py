@@ -1,6 +1,8 @@
 """Default SCDC against SCDC as published: a new process each, from its imports to its predictions."""
 
 from collections.abc import Iterator
+from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ from benchmarks.table import Row
 from benchmarks.timing import compilations, in_new_process, timed
 
 LABELS_A_CLASS = 5
+_ROUNDS = 3
 
 
 def measure(source: Source) -> Iterator[Row]:
@@ -25,8 +28,14 @@ def measure(source: Source) -> Iterator[Row]:
     resampled = split._replace(
         x=paper.preprocessing.fit_transform(split.x), test_x=paper.preprocessing.transform(split.test_x)
     )
-    ours, (our_classes, compiling) = timed(lambda: in_new_process(_default, split))
-    theirs, their_classes = timed(lambda: in_new_process(_published, resampled, paper.steps))
+    works = (
+        partial(in_new_process, _default, split),
+        partial(in_new_process, _published, resampled, paper.steps),
+    )
+    rounds = [[timed(work) for work in works] for _ in range(_ROUNDS)]
+    (ours, (our_classes, compiling)), (theirs, their_classes) = (
+        min(own, key=itemgetter(0)) for own in zip(*rounds, strict=True)
+    )
     yield {
         "work": "Default SCDC fit, whole process, empty cache",
         "peer": "SCDC as published, PyTorch eager",

@@ -24,7 +24,7 @@ def measure(source: Source) -> Iterator[Row]:
     new = rng.choice(split.test_x, MANY)
     new += 0.01 * rng.standard_normal(new.shape, np.float32)
     umap.transform(new[:1])
-    for count, subset, rounds in ((1, 1, 50), (MANY, UMAP_SUBSET, 2)):
+    for count, subset, rounds in ((1, 1, 500), (MANY, UMAP_SUBSET, 3)):
         with compilations() as seconds:
             gnne.transform(new[:count])
         works = partial(gnne.transform, new[:count]), partial(umap.transform, new[:subset])

@@ -21,7 +21,7 @@ GROUPS: dict[str, dict[str, Work]] = {
     "files": files.WORKS,
     "commands": commands.WORKS,
 }
-SIZES = ("100x200", "100x4000", "10000x200", "10000x4000")
+SIZES = ("100x200", "10000x4000")
 LARGE_SIZES = ("100000x1000", "1000000x1000")
 
 

@@ -1,5 +1,6 @@
 """The commands, each as a whole process. A second call finds the compilation cache filled."""
 
+import math
 import os
 import subprocess
 import sys
@@ -27,6 +28,8 @@ _LINES: dict[str, tuple[str, Callable[[Sample], Any]]] = {
     "embed --report": (f"embed {_ARRAY} -o out.csv --report out.html", Sample.array),
     "compare": ("compare ../labelled.npz -o out --methods scdc,ramannet,linear", Sample.labelled),
 }
+# The others repeat what the library's rows show at a million spectra, many times over.
+_AT_ANY_SIZE, _MOST_VALUES = ("inspect", "preprocess", "predict", "suggest", "cluster"), 10**8
 
 
 def _command(line: str, sample: Sample) -> Callable[[], Any]:
@@ -40,4 +43,9 @@ def _run(words: list[str], parent: Path, environment: dict[str, str]) -> None:
         subprocess.run(words, cwd=folder, env=environment, stdout=subprocess.DEVNULL, check=True)
 
 
-WORKS = {f"jaxraman {name}": Work(partial(_command, line), needs) for name, (line, needs) in _LINES.items()}
+WORKS = {
+    f"jaxraman {name}": Work(
+        partial(_command, line), needs, math.inf if name in _AT_ANY_SIZE else _MOST_VALUES
+    )
+    for name, (line, needs) in _LINES.items()
+}

@@ -2,7 +2,6 @@
 
 import math
 import posixpath
-import tempfile
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,8 +14,8 @@ from jaxraman.io.block import MAX_VALUES, Block, check_size, grid_positions
 from jaxraman.io.options import Options, option
 from jaxraman.io.tables.headings import axis_rank, names_intensity, plain, role
 from jaxraman.labels import as_labels, is_labelled
+from jaxraman.mapped import is_large_and_mapped, on_disk
 
-_LARGE_BYTES = 2**28
 _ROLES = {"labels": ("label", "kind", "y"), "groups": ("subject", "group", "replicate"), "names": ("name",)}
 
 
@@ -123,14 +122,10 @@ def matrix_block(array: NDArray[Any], axis: NDArray[Any] | None, options: Option
 
 def _floats(array: NDArray[Any]) -> NDArray[Any]:
     """Large mapped integers as floats in a temporary file, since `Spectra` would convert them in memory."""
-    if array.dtype.kind == "f" or not isinstance(array, np.memmap) or array.nbytes < _LARGE_BYTES:
+    if array.dtype.kind == "f" or not is_large_and_mapped(array):
         return array
-    with tempfile.TemporaryFile() as file:
-        dtype, step = np.result_type(array.dtype, np.float32), max(2**20 // array.shape[1], 1)
-        for start in range(0, len(array), step):
-            file.write(array[start : start + step].astype(dtype).tobytes())
-        file.flush()
-        return np.memmap(file, dtype, "r", shape=array.shape)
+    dtype, step = np.result_type(array.dtype, np.float32), max(2**20 // array.shape[1], 1)
+    return on_disk(array[start : start + step].astype(dtype) for start in range(0, len(array), step))
 
 
 def texts(values: NDArray[Any]) -> NDArray[Any]:

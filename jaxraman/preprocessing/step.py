@@ -2,7 +2,7 @@
 
 import reprlib
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -13,6 +13,7 @@ from sklearn.utils import Tags
 
 from jaxraman.base import SpectralEstimator
 from jaxraman.errors import InputError, JaxramanWarning, listed
+from jaxraman.mapped import is_large_and_mapped, on_disk
 from jaxraman.preprocessing.engine import Kernel, device_sized, run
 from jaxraman.spectra import Spectra
 
@@ -56,16 +57,23 @@ class Step(TransformerMixin, SpectralEstimator):
         return axis
 
     def _apply(self, X: Any, kernels: Callable[[], Sequence[Kernel]]) -> Any:
-        result, done = np.empty(0), 0
         flat: list[int] = []
-        for block in device_sized(self._input_blocks(X)):
-            part = run(kernels(), block)
-            if not done:
-                total = len(X) if hasattr(X, "__len__") else len(np.asarray(X))
-                result = np.empty((total, part.shape[1]), part.dtype)
-            result[done : done + len(part)] = part
-            flat.extend(done + _flat_rows(block))
-            done += len(part)
+
+        def parts() -> Iterator[tuple[int, NDArray[Any]]]:
+            done = 0
+            for block in device_sized(self._input_blocks(X)):
+                flat.extend(done + _flat_rows(block))
+                yield done, run(kernels(), block)
+                done += len(block)
+
+        if is_large_and_mapped(X.intensity if isinstance(X, Spectra) else X):
+            result = on_disk(part for _, part in parts())
+        else:
+            for start, part in parts():
+                if not start:
+                    total = len(X) if hasattr(X, "__len__") else len(np.asarray(X))
+                    result = np.empty((total, part.shape[1]), part.dtype)
+                result[start : start + len(part)] = part
         if flat:
             names = X.names if isinstance(X, Spectra) else None
             shown = f"rows {listed(flat)}, counting from 0" if names is None else listed(names[flat])

@@ -16,6 +16,7 @@ from sklearn.preprocessing import minmax_scale, normalize
 
 import jaxraman.preprocessing as pp
 from jaxraman.errors import InputError, JaxramanWarning
+from jaxraman.mapped import is_large_and_mapped
 from jaxraman.spectra import Spectra
 
 
@@ -138,6 +139,16 @@ def test_a_mapped_file_is_read_a_block_at_a_time(tmp_path, monkeypatch):
     tracemalloc.stop()
     assert peak < mapped.nbytes / 8
     assert_allclose(result, mapped[:, [0, -1]], atol=1e-3)
+
+
+def test_the_result_for_a_large_mapped_file_stays_on_disk(tmp_path, monkeypatch):
+    monkeypatch.setattr("jaxraman.chunks._BLOCK_VALUES", 2**12)
+    monkeypatch.setattr("jaxraman.mapped._LARGE_BYTES", 2**12)
+    rows = np.random.default_rng(0).random((300, 40), np.float32)
+    np.save(tmp_path / "x.npy", rows)
+    result = pp.SNV().fit_transform(Spectra(np.load(tmp_path / "x.npy", "r"), np.arange(40))).intensity
+    assert is_large_and_mapped(result) and not is_large_and_mapped(rows)
+    assert_allclose(result, pp.SNV().fit_transform(rows))
 
 
 def test_the_chunking_meant_for_a_gpu_gives_the_same_result(raw, monkeypatch):

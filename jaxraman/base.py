@@ -1,7 +1,7 @@
 """What every estimator and preprocessing step does with its input."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,6 @@ from jaxraman.chunks import map_blocks, row_blocks
 from jaxraman.errors import InputError, listed
 from jaxraman.spectra import Spectra, check_covers, has_axis, interpolate
 
-T = TypeVar("T")
 _FLOATS = (np.float64, np.float32, np.float16)
 
 
@@ -56,10 +55,23 @@ class SpectralEstimator(BaseEstimator):
         intensity, checked = self._input(X)
         return map(checked, row_blocks(intensity))
 
-    def _map_input(self, X: Any, function: Callable[[NDArray[Any]], T]) -> list[T]:
-        """`function` of each block of the checked intensities of `X` on the fitted axis."""
+    def _map_input(
+        self, X: Any, function: Callable[[NDArray[Any]], Any], shows_faults: bool = False
+    ) -> list[Any]:
+        """`function` of each block of the checked intensities of `X` on the fitted axis.
+
+        If it `shows_faults`, by a result that is not finite wherever its input is not, a pass is saved.
+        """
         intensity, checked = self._input(X)
-        return map_blocks(lambda block: function(checked(block)), intensity)
+        if not shows_faults or (has_axis(X) and not np.array_equal(X.axis, self.axis_)):  # type: ignore[arg-type]
+            return map_blocks(lambda block: function(checked(block)), intensity)
+
+        def checked_afterwards(block: NDArray[Any]) -> Any:
+            if not np.isfinite(result := function(block)).all():
+                checked(block)
+            return result
+
+        return map_blocks(checked_afterwards, intensity)
 
     def _input(self, X: Any) -> tuple[NDArray[Any], Callable[[NDArray[Any]], NDArray[Any]]]:
         """The intensities of `X`, and what checks a block of them and puts it on the fitted axis."""

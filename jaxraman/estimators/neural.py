@@ -147,7 +147,11 @@ class NeuralEstimator(FeaturedEstimator):
 
     def _output(self, X: Any, name: str) -> NDArray[np.float32]:
         """The network's "embedding" or "logits" for the spectra `X`."""
-        return self._by_block(X, lambda block: self._block_output(block, name))
+        self._check_fitted()
+        parts = self._map_input(
+            X, lambda block: self._block_output(self.preprocess(block), name), self.preprocessing_ is None
+        )
+        return np.concatenate(parts)
 
     def _training_output(self, X: Any, shared: Shared, name: str) -> NDArray[np.float32]:
         """`_output` for the spectra just fitted, without preprocessing them a second time."""
@@ -180,7 +184,10 @@ def _forward(network: nn.Module) -> Callable[..., Any]:
     def forward(feature_map: features.Features, weights: Any, x: jax.Array, name: str) -> jax.Array:
         # Accelerators otherwise round products, and a model would answer differently on each device.
         with jax.default_matmul_precision("highest"):
-            return getattr(network.apply(weights, features.apply(feature_map, x, jnp)), name)
+            z = features.apply(feature_map, x, jnp)
+            output = getattr(network.apply(weights, z), name)
+        # A maximum or a SELU could hide a spectrum that is not finite.
+        return jnp.where(jnp.isfinite(z).all(axis=1, keepdims=True), output, jnp.nan)
 
     return jax.jit(forward, static_argnums=3, compiler_options=cpu.compiler_options())
 

@@ -41,14 +41,14 @@ def job(method, spectra, seed=0):
     return Job(method, method.training_set(x, codes, codes.max() + 1, method.edges(x)), seed)
 
 
-@pytest.mark.parametrize("name", PUBLISHED)
-def test_four_devices_give_the_gradients_and_batch_statistics_of_one(name, easy):
+@pytest.mark.parametrize(("name", "points"), [*((name, 64) for name in PUBLISHED), ("scdc", 200)])
+def test_four_devices_give_the_gradients_and_batch_statistics_of_one(name, points, make_easy):
     def first_step(program, *inputs):
         return step.gradients(program, *inputs, step.start(program, *inputs))
 
     results = []
     for layout in (Layout(tuple(jax.devices()[:1])), Layout(tuple(jax.devices()[:4]), sharded=True)):
-        inputs = layout.place([job(PUBLISHED[name], easy).inputs()])
+        inputs = layout.place([job(PUBLISHED[name], make_easy(points=points)).inputs()])
         found = layout.compile(first_step)(step.Program(1, "float32", layout.axis), *inputs)
         results.append(layout.fetch(found, 1)[0])
     assert max(np.abs(leaf).max() for leaf in jax.tree.leaves(results[0][0])) > 1e-2

@@ -1,5 +1,6 @@
 """Work that is split among cores, or done only once, gives what the plain way gives."""
 
+import itertools
 import threading
 
 import numpy as np
@@ -25,6 +26,18 @@ def test_many_blocks_keep_their_order_and_name_their_bad_row(spectra):
     many[2400, 3] = np.nan
     with pytest.raises(InputError, match="rows 2400,"):
         model.predict(many)
+
+
+@pytest.mark.parametrize("features", ["blend", "whitened", "spectra"])
+def test_a_network_hides_no_value_that_is_not_finite(spectra, features):
+    rows = spectra.intensity.copy()
+    rows[:, 0] = 1  # a point that gets no weight
+    model = jr.GNNE(features=features, steps=50, random_state=0).fit(rows)
+    for point, value in itertools.product((0, 9), (np.nan, np.inf, -np.inf)):
+        spoilt = rows.copy()
+        spoilt[7, point] = value
+        with pytest.raises(InputError, match="rows 7,"):
+            model.transform(spoilt)
 
 
 def test_few_labels_among_many_spectra_train_on_the_right_rows(spectra):

@@ -74,23 +74,24 @@ def _continued(start: Table, path: Path) -> Table:
     return replace(start, values=values, words=words, text=text, lines=lines)
 
 
-def _parsed(start: Table, path: Path, columns: Iterable[int], text_of: Collection[int]) -> Any:
+def _parsed(start: Table, path: Path, columns: Iterable[int], worded: Collection[int]) -> Any:
     """Some columns of the rows below the body's first; raises ValueError if any row is irregular."""
     import pyarrow
     from pyarrow import csv
 
     text = pyarrow.dictionary(pyarrow.int32(), pyarrow.string())
     block = min(max(start.width * _BLOCK_BYTES_A_COLUMN, 2**21), 2**26)
-    types = {str(c): text if c in text_of else pyarrow.float64() for c in columns}
+    types = {str(c): text if c in worded else pyarrow.float64() for c in columns}
     names = list(map(str, range(start.width)))
-    return csv.read_csv(
-        path,
-        csv.ReadOptions(block_size=block, skip_rows=start.lines[0], column_names=names),
-        csv.ParseOptions(delimiter=start.delimiter),
-        csv.ConvertOptions(
-            column_types=types, include_columns=list(types), null_values=[], decimal_point=start.decimal
-        ),
-    )
+    with pyarrow.memory_map(str(path)) as file:
+        return csv.read_csv(
+            file,
+            csv.ReadOptions(block_size=block, skip_rows=start.lines[0], column_names=names),
+            csv.ParseOptions(delimiter=start.delimiter),
+            csv.ConvertOptions(
+                column_types=types, include_columns=list(types), null_values=[], decimal_point=start.decimal
+            ),
+        )
 
 
 def _cells(first: str, column: Any) -> list[str]:

@@ -41,13 +41,13 @@ def predict(
 
     Those unlike its training spectra are unknown. A model saved by cluster or embed gives that table.
     """
-    from jaxraman.chunks import largest_chunks
-
     check_outputs([output], [model, *reading.inputs(data)])
     fitted = jr.load(model)
     spectra = reading.read(data)
     say(f"Read {describe(spectra)}.")
     spectra = matched_to(fitted, spectra)
+    from jaxraman.chunks import largest_chunks  # loads JAX, which a refused output path need not wait for
+
     # These are the programs that fitting has left in the cache.
     with largest_chunks():
         table = _answers(fitted, model, spectra, coverage, per_group)

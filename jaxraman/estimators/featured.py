@@ -129,8 +129,14 @@ class FeaturedEstimator(SpectralEstimator):
     def _all_features(self, X: Any, intensity: Any, shared: Shared) -> NDArray[np.float32]:
         return shared.once(X, (self._front(), "features"), lambda: self._featurise(intensity))
 
-    def _by_block(self, X: Any, function: Callable[[NDArray[np.float32]], Any]) -> NDArray[np.float32]:
-        return np.concatenate(self._map_input(X, lambda block: function(self.preprocess(block))))
+    def _by_block(
+        self, X: Any, function: Callable[[NDArray[np.float32]], Any], shows_faults: bool = False
+    ) -> NDArray[np.float32]:
+        self._check_fitted()
+        shows_faults = shows_faults and self.preprocessing_ is None  # a step may drop or mend a bad value
+        return np.concatenate(
+            self._map_input(X, lambda block: function(self.preprocess(block)), shows_faults)
+        )
 
 
 class FeaturedClassifier(ClassifierMixin, FeaturedEstimator):

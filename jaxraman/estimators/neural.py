@@ -147,11 +147,7 @@ class NeuralEstimator(FeaturedEstimator):
 
     def _output(self, X: Any, name: str) -> NDArray[np.float32]:
         """The network's "embedding" or "logits" for the spectra `X`."""
-        self._check_fitted()
-        parts = self._map_input(
-            X, lambda block: self._block_output(self.preprocess(block), name), self.preprocessing_ is None
-        )
-        return np.concatenate(parts)
+        return self._by_block(X, lambda block: self._block_output(block, name), shows_faults=True)
 
     def _training_output(self, X: Any, shared: Shared, name: str) -> NDArray[np.float32]:
         """`_output` for the spectra just fitted, without preprocessing them a second time."""

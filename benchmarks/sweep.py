@@ -9,8 +9,8 @@ from sklearn.model_selection import cross_validate
 
 import jaxraman as jr
 from benchmarks.timing import timed
-from jaxraman.estimators.folds import make_folds
-from jaxraman.labels import encode_labels
+from jaxraman.spectra.folds import make_folds
+from jaxraman.spectra.labels import encode_labels
 
 FOLDS, SEEDS, MANY_SEEDS = 5, 10, 200
 

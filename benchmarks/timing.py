@@ -7,12 +7,10 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
-def timed(work: Callable[[], T]) -> tuple[float, T]:
+def timed[T](work: Callable[[], T]) -> tuple[float, T]:
     """The seconds that `work` takes, and its result."""
     start = time.perf_counter()
     result = work()
@@ -48,7 +46,7 @@ def compilations() -> Iterator[list[float]]:
             reached = max(reached, end)
 
 
-def in_new_process(function: Callable[..., T], *arguments: Any) -> T:
+def in_new_process[T](function: Callable[..., T], *arguments: Any) -> T:
     """The result of a module's `function` in a new interpreter, with JAX's and Numba's caches empty."""
     spawn = multiprocessing.get_context("spawn")
     with tempfile.TemporaryDirectory() as cache, ProcessPoolExecutor(1, spawn, _isolate, (cache,)) as process:

@@ -8,7 +8,7 @@ from sklearn.model_selection import StratifiedGroupKFold
 import jaxraman as jr
 from jaxraman.errors import InputError
 from jaxraman.evaluation import Holdout
-from jaxraman.labels import encode_labels, is_labelled
+from jaxraman.spectra.labels import encode_labels, is_labelled
 
 DataSet = jr.Spectra | Holdout
 

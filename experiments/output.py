@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 import jaxraman as jr
-from jaxraman.atomic import atomic_write
+from jaxraman._runtime.atomic import atomic_write
 
 _ROW = ["data", "budget", "dimensions", "method", "settings"]
 

@@ -11,24 +11,24 @@ from . import networks as networks
 from . import preprocessing as preprocessing
 from . import report as report
 from . import training as training
+from .auto.classifier import AutoClassifier as AutoClassifier
+from .auto.identification import identify as identify
+from .auto.identification import suggest as suggest
 from .errors import JaxramanError as JaxramanError
 from .estimators import GNNE as GNNE
 from .estimators import SCDC as SCDC
-from .estimators import AutoClassifier as AutoClassifier
 from .estimators import LinearClassifier as LinearClassifier
 from .estimators import NeuralClassifier as NeuralClassifier
 from .estimators import NeuralClusterer as NeuralClusterer
 from .estimators import RamanNet as RamanNet
 from .estimators import SCDCClustering as SCDCClustering
 from .estimators import fit_stacked as fit_stacked
-from .estimators import identify as identify
-from .estimators import load as load
-from .estimators import save as save
-from .estimators import suggest as suggest
 from .evaluation import compare as compare
 from .evaluation import validate as validate
 from .io import read as read
 from .io import write as write
+from .model.saving import load as load
+from .model.saving import save as save
 from .spectra import Spectra as Spectra
 
 __version__: str

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxraman import cpu
+from jaxraman._runtime import cpu
 
 WEAK = ("noise", "scale", "smooth")
 STRONG = ("neighbour", "difference", "shift", "flip")

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from jaxraman.threads import side_by_side
+from jaxraman._runtime.threads import side_by_side
 
 # Below this, exact search ends before pynndescent has finished compiling.
 EXACT_UP_TO = 100_000

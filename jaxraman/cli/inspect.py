@@ -27,7 +27,7 @@ def inspect(data: Data, reading: Reading) -> None:
 
 
 def _say_classes_and_groups(spectra: "Spectra") -> None:
-    from jaxraman.labels import encode_labels
+    from jaxraman.spectra.labels import encode_labels
 
     nothing = [-1] * len(spectra)
     (classes, codes), (groups, units) = (

@@ -46,7 +46,9 @@ def predict(
     spectra = reading.read(data)
     say(f"Read {describe(spectra)}.")
     spectra = matched_to(fitted, spectra)
-    from jaxraman.chunks import largest_chunks  # loads JAX, which a refused output path need not wait for
+    from jaxraman._runtime.blocks import (
+        largest_chunks,  # loads JAX, which a refused output path need not wait for
+    )
 
     # These are the programs that fitting has left in the cache.
     with largest_chunks():

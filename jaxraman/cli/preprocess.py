@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 import jaxraman as jr
-from jaxraman.atomic import atomic_write
+from jaxraman._runtime.atomic import atomic_write
 from jaxraman.cli.options import Preprocessing, ending_in, output_option
 from jaxraman.cli.outputs import check_outputs, check_outside
 from jaxraman.cli.printing import say

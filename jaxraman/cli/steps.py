@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 def chosen_preprocessing(text: str | None, points: int) -> "Step":
     """A recipe by name, "none", or steps such as "Crop(400, 1800), SNV"; None is for raw spectra."""
-    from jaxraman.estimators.candidates import usual_recipe
+    from jaxraman.auto.candidates import usual_recipe
 
     if text is None:
         usual = usual_recipe(points)

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from jaxraman._runtime.extras import require
 from jaxraman.datasets import published_files
 from jaxraman.datasets.catalogue import CATALOGUE
-from jaxraman.extras import require
 from jaxraman.spectra import Spectra
 
 if TYPE_CHECKING:

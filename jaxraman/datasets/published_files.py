@@ -19,7 +19,7 @@ from zipfile import BadZipFile, ZipFile
 from rich.console import Console
 from rich.progress import wrap_file
 
-from jaxraman.atomic import atomic_write
+from jaxraman._runtime.atomic import atomic_write
 from jaxraman.datasets.catalogue import Published
 from jaxraman.errors import ReadError, listed
 

@@ -1,14 +1,9 @@
-from .auto import AutoClassifier as AutoClassifier
 from .generic import NeuralClassifier as NeuralClassifier
 from .generic import NeuralClusterer as NeuralClusterer
 from .gnne import GNNE as GNNE
-from .identification import identify as identify
-from .identification import suggest as suggest
 from .linear import LinearClassifier as LinearClassifier
 from .neural import NeuralEstimator as NeuralEstimator
 from .neural import fit_stacked as fit_stacked
 from .ramannet import RamanNet as RamanNet
-from .saving import load as load
-from .saving import save as save
 from .scdc import SCDC as SCDC
 from .scdc import SCDCClustering as SCDCClustering

@@ -11,14 +11,14 @@ from sklearn.base import ClassifierMixin, clone
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
-from jaxraman.base import SpectralEstimator
-from jaxraman.chunks import map_blocks
+from jaxraman._runtime.blocks import map_blocks
 from jaxraman.errors import InputError
-from jaxraman.estimators import features
 from jaxraman.estimators.sharing import Shared
-from jaxraman.labels import as_labels, encode_labels
+from jaxraman.features import maps as features
 from jaxraman.preprocessing.step import Step
 from jaxraman.spectra import Spectra, has_axis
+from jaxraman.spectra.checking import SpectralEstimator
+from jaxraman.spectra.labels import as_labels, encode_labels
 
 SAMPLE_ROWS = 4096
 

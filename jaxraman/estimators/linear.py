@@ -6,11 +6,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxraman.estimators import features
+from jaxraman._runtime.threads import side_by_side
 from jaxraman.estimators.featured import SAMPLE_ROWS, FeaturedClassifier, sample_rows
 from jaxraman.estimators.sharing import Shared
+from jaxraman.features import maps as features
 from jaxraman.preprocessing.step import Step
-from jaxraman.threads import side_by_side
 
 _MOST_ROWS = 50_000
 

@@ -13,14 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
-from jaxraman import cpu
-from jaxraman.chunks import CHUNK_SIZES, map_rows
+from jaxraman._runtime import cpu
+from jaxraman._runtime.blocks import CHUNK_SIZES, map_rows
+from jaxraman._runtime.threads import side_by_side
 from jaxraman.errors import InputError, JaxramanError
-from jaxraman.estimators import features
 from jaxraman.estimators.featured import FeaturedEstimator
 from jaxraman.estimators.sharing import Shared
+from jaxraman.features import maps as features
 from jaxraman.preprocessing.step import Step
-from jaxraman.threads import side_by_side
 from jaxraman.training import Fit, Job, Method, TrainingSet, train
 from jaxraman.training.data import class_slots
 from jaxraman.training.devices import Devices, memory, resolve

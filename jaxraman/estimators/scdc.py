@@ -11,7 +11,7 @@ from jaxraman.errors import InputError
 from jaxraman.estimators.featured import sample_rows
 from jaxraman.estimators.neural import Labels, NeuralEstimator
 from jaxraman.estimators.roles import NeuralClassifierMixin, NeuralClusterMixin
-from jaxraman.estimators.spectral import spectral_clusters
+from jaxraman.features.spectral import spectral_clusters
 from jaxraman.methods.scdc import SCDCMethod
 from jaxraman.preprocessing import recipe
 

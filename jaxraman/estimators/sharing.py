@@ -3,9 +3,7 @@
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
 class Shared:
@@ -15,7 +13,7 @@ class Shared:
         self._results: dict[Hashable, tuple[Any, Any]] = {}
         self._locks: dict[Hashable, threading.Lock] = defaultdict(threading.Lock)
 
-    def once(self, X: Any, key: Hashable, compute: Callable[[], T]) -> T:
+    def once[T](self, X: Any, key: Hashable, compute: Callable[[], T]) -> T:
         key = id(X), key
         with self._locks[key]:
             if key not in self._results:

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from jaxraman._runtime.extras import require
 from jaxraman.errors import InputError, TrainingError
 from jaxraman.evaluation.contenders import describe, named_methods
 from jaxraman.evaluation.ranking import leaderboard
 from jaxraman.evaluation.sweep import Sweep
-from jaxraman.extras import require
 
 
 class Search(NamedTuple):

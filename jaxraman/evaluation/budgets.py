@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxraman.errors import InputError
-from jaxraman.labels import UNLABELLED, as_labels, encode_labels
+from jaxraman.spectra.labels import UNLABELLED, as_labels, encode_labels
 
 Budget = int | float | str
 

@@ -10,11 +10,11 @@ from sklearn.base import clone, is_classifier
 from sklearn.model_selection import ParameterGrid
 from sklearn.pipeline import Pipeline
 
-from jaxraman.base import SpectralEstimator
 from jaxraman.errors import InputError, listed
 from jaxraman.estimators.neural import NeuralEstimator
 from jaxraman.evaluation.catalogue import CATALOGUE
 from jaxraman.evaluation.store import fingerprint
+from jaxraman.spectra.checking import SpectralEstimator
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 from numpy.typing import ArrayLike
 
-from jaxraman.chunks import map_rows
+from jaxraman._runtime.blocks import map_rows
 from jaxraman.errors import InputError
 
 _BLOCK_VALUES = 2**23

@@ -16,10 +16,10 @@ from sklearn.base import clone
 from jaxraman import datasets
 from jaxraman.errors import InputError, JaxramanWarning, listed
 from jaxraman.estimators.featured import class_codes
-from jaxraman.estimators.folds import Rows, make_folds
 from jaxraman.estimators.sharing import Shared
 from jaxraman.io import duplicate_ids, read
 from jaxraman.spectra import Spectra
+from jaxraman.spectra.folds import Rows, make_folds
 
 #: Stands for a fold's number where a method is fitted to every spectrum.
 WHOLE = -1

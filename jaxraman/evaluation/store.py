@@ -13,7 +13,7 @@ import joblib
 import sklearn
 
 from jaxraman import __version__
-from jaxraman.atomic import atomic_write
+from jaxraman._runtime.atomic import atomic_write
 
 #: A fit's scores: one dictionary for each fold that it is tested on.
 Scores = list[dict[str, Any]]

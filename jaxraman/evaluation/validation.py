@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 
+from jaxraman._runtime.threads import side_by_side
+from jaxraman.auto.candidates import usual_recipe
 from jaxraman.errors import InputError, listed
-from jaxraman.estimators.candidates import usual_recipe
 from jaxraman.estimators.featured import class_codes
-from jaxraman.estimators.folds import make_folds
 from jaxraman.evaluation.intervals import Score, balanced_accuracy
-from jaxraman.labels import encode_labels
 from jaxraman.spectra import Spectra
-from jaxraman.threads import side_by_side
+from jaxraman.spectra.folds import make_folds
+from jaxraman.spectra.labels import encode_labels
 
 
 class UntestableError(InputError):

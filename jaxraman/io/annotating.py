@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from jaxraman.io.folders import folder_group, folder_label, folder_levels, folder_parts
 from jaxraman.io.merging import as_text
-from jaxraman.labels import is_labelled
 from jaxraman.spectra import Spectra
+from jaxraman.spectra.labels import is_labelled
 
 
 def spectrum_names(own: NDArray[Any] | None, files: list[str]) -> list[str]:

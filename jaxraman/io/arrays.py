@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxraman._runtime.mapped import is_large_and_mapped, on_disk
 from jaxraman.errors import ReadError, listed
 from jaxraman.io.axes import is_axis, is_regular, unit_in
 from jaxraman.io.block import MAX_VALUES, Block, check_size, grid_positions
 from jaxraman.io.options import Options, option
 from jaxraman.io.tables.headings import axis_rank, names_intensity, plain, role
-from jaxraman.labels import as_labels, is_labelled
-from jaxraman.mapped import is_large_and_mapped, on_disk
+from jaxraman.spectra.labels import as_labels, is_labelled
 
 _ROLES = {"labels": ("label", "kind", "y"), "groups": ("subject", "group", "replicate"), "names": ("name",)}
 

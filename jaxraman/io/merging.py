@@ -11,8 +11,8 @@ from jaxraman.errors import ReadError
 from jaxraman.io.axes import INDEX, to_raman_shift
 from jaxraman.io.block import tell
 from jaxraman.io.options import option
-from jaxraman.labels import is_labelled
 from jaxraman.spectra import Spectra
+from jaxraman.spectra.labels import is_labelled
 
 
 @dataclass

@@ -1,13 +1,13 @@
 """Finding spectra that deserve a look before they are trusted."""
 
-import hashlib
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
+from jaxraman._runtime.blocks import row_blocks
 from jaxraman.spectra import Spectra
+from jaxraman.spectra.copies import duplicate_ids
 
 _CHUNK_VALUES = 2**20
 _PLATEAU_POINTS = 4
@@ -23,37 +23,18 @@ def suspects(spectra: Spectra) -> dict[str, NDArray[np.intp]]:
         row at the maximum), "spiked" (a rise one or two points wide, far above the noise and its own
         flanks), "duplicated" (equal to an earlier row) and "not finite".
     """
-    marks = np.zeros((4, len(spectra)), bool)
-    for start, chunk in _chunks(spectra.intensity):
+    found = []
+    for chunk in row_blocks(spectra.intensity, _CHUNK_VALUES):
         finite = np.isfinite(chunk).all(1)
         rows = np.where(finite[:, None], chunk, 0).astype(np.result_type(chunk, np.float32), copy=False)
         flat = rows.max(1) == rows.min(1)
-        marks[:, start : start + len(rows)] = flat & finite, _saturated(rows) & ~flat, _spiked(rows), ~finite
+        found.append([flat & finite, _saturated(rows) & ~flat, _spiked(rows), ~finite])
+    marks = np.concatenate(found or [np.zeros((4, 0), bool)], axis=1)
     ids = duplicate_ids(spectra.intensity)
     repeated = np.ones(len(ids), bool)
     repeated[np.unique(ids, return_index=True)[1]] = False
     names = ("flat", "saturated", "spiked", "duplicated", "not finite")
     return dict(zip(names, map(np.flatnonzero, (*marks[:3], repeated, marks[3])), strict=True))
-
-
-def duplicate_ids(intensity: ArrayLike) -> NDArray[np.intp]:
-    """An id for each row, counted from 0 in order of first appearance, that exactly equal rows share.
-
-    >>> duplicate_ids([[1, 2], [3, 4], [1, 2]])
-    array([0, 1, 0])
-    """
-    rows = np.asarray(intensity)
-    ids, seen = np.empty(len(rows), np.intp), dict[bytes, int]()
-    for start, chunk in _chunks(rows):
-        # Adding zero turns -0.0 into 0.0, so that equal values have equal bytes.
-        digests = (hashlib.sha256(row.data).digest()[:16] for row in np.ascontiguousarray(chunk + 0))
-        ids[start : start + len(chunk)] = [seen.setdefault(digest, len(seen)) for digest in digests]
-    return ids
-
-
-def _chunks(rows: NDArray[Any]) -> Iterator[tuple[int, NDArray[Any]]]:
-    step = max(_CHUNK_VALUES // max(rows.shape[1], 1), 1)
-    return ((start, rows[start : start + step]) for start in range(0, len(rows), step))
 
 
 def _saturated(rows: NDArray[Any]) -> NDArray[np.bool_]:

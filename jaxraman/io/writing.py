@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxraman.atomic import atomic_write
+from jaxraman._runtime.atomic import atomic_write
+from jaxraman._runtime.threads import workers
 from jaxraman.errors import InputError
 from jaxraman.io.axes import default_unit
 from jaxraman.io.escaping import escape
 from jaxraman.io.merging import as_text
 from jaxraman.io.sources import PathLike
-from jaxraman.labels import UNLABELLED, is_labelled
 from jaxraman.spectra import Spectra
-from jaxraman.threads import workers
+from jaxraman.spectra.labels import UNLABELLED, is_labelled
 
 if TYPE_CHECKING:
     import pandas as pd

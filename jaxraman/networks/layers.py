@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxraman import cpu
+from jaxraman._runtime import cpu
 
 _SELU_FLOOR = -1.7580993408473766
 # Uniform, because a truncated normal takes several times as long to compile.

@@ -7,7 +7,7 @@ import flax.linen as nn
 import jax.numpy as jnp
 from jax import Array
 
-from jaxraman import cpu
+from jaxraman._runtime import cpu
 from jaxraman.networks import tiles
 from jaxraman.networks.layers import (
     PREDICTING,

@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxraman import cpu
+from jaxraman._runtime import cpu
 from jaxraman.networks.layers import Pooled
 
 POOL = 4

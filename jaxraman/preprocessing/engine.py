@@ -10,8 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxraman.chunks import map_rows
-from jaxraman.threads import workers
+from jaxraman._runtime.blocks import map_rows
+from jaxraman._runtime.threads import workers
 
 # A kernel maps float64 (points, spectra) to the same layout, so that a recurrence along the axis is a vector
 # operation across spectra. It is a jax.tree_util.Partial of a module-level function: its settings are traced,

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 
-from jaxraman.base import SpectralEstimator
+from jaxraman._runtime.mapped import is_large_and_mapped, on_disk
 from jaxraman.errors import InputError, JaxramanWarning, listed
-from jaxraman.mapped import is_large_and_mapped, on_disk
 from jaxraman.preprocessing.engine import Kernel, device_sized, run
 from jaxraman.spectra import Spectra
+from jaxraman.spectra.checking import SpectralEstimator
 
 # Reads the training spectra, as they reach a step, a block at a time.
 Blocks = Callable[[], Iterable[NDArray[Any]]]

@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from jaxraman.auto.classifier import AutoClassifier
 from jaxraman.datasets import simulate
-from jaxraman.estimators import AutoClassifier
 from jaxraman.evaluation.budgets import thin_labels
 from jaxraman.evaluation.validation import Validation, logistic_baseline
-from jaxraman.labels import encode_labels
 from jaxraman.spectra import Spectra
+from jaxraman.spectra.labels import encode_labels
 
 _CLASSES, _BATCHES, _A_BATCH, _LABELS_A_CLASS = 6, 8, 36, 5
 

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
-from jaxraman.labels import encode_labels
 from jaxraman.spectra import Spectra
+from jaxraman.spectra.labels import encode_labels
 
 ACCENT, SOFT, FAINT = "#1f5fa8", "#5b6675", "#c9ced6"
 WIDE = 9.9

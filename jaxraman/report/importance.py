@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.signal import find_peaks
 
+from jaxraman.auto.candidates import recipes
 from jaxraman.errors import InputError
-from jaxraman.estimators.candidates import recipes
 from jaxraman.estimators.featured import sample_rows
-from jaxraman.labels import encode_labels
 from jaxraman.preprocessing import SNV, Recipe
 from jaxraman.spectra import Spectra
+from jaxraman.spectra.labels import encode_labels
 
 _WINDOWS = 160
 _AVERAGED_A_CLASS = 300

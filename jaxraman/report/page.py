@@ -14,7 +14,7 @@ import matplotlib
 from matplotlib.axes import Axes
 
 from jaxraman import __version__
-from jaxraman.atomic import atomic_write
+from jaxraman._runtime.atomic import atomic_write
 
 _PACKAGES = ("jax", "flax", "optax", "numpy", "scipy", "scikit-learn")
 _DOTS_AN_INCH = 180

@@ -10,10 +10,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from jaxraman.estimators import GNNE, AutoClassifier, identify
+from jaxraman.auto.classifier import AutoClassifier
+from jaxraman.auto.identification import identify
+from jaxraman.estimators import GNNE
 from jaxraman.estimators.featured import sample_rows
 from jaxraman.evaluation.validation import Validation
-from jaxraman.labels import encode_labels
 from jaxraman.report.drawing import classes_of, position
 from jaxraman.report.importance import band_importance, strongest_bands
 from jaxraman.report.map_figures import maps_in, plot_class_image, plot_embedding
@@ -27,6 +28,7 @@ from jaxraman.report.score_figures import (
 )
 from jaxraman.report.spectral_figures import plot_band_importance, plot_class_means, plot_preprocessing
 from jaxraman.spectra import Spectra
+from jaxraman.spectra.labels import encode_labels
 
 PathLike = str | os.PathLike[str]
 _SHOWN_A_CLASS = 300

@@ -15,7 +15,7 @@ import numpy as np
 import safetensors.numpy
 
 from jaxraman import __version__
-from jaxraman.atomic import atomic_write
+from jaxraman._runtime.atomic import atomic_write
 from jaxraman.training.job import Job
 from jaxraman.training.method import Tree
 

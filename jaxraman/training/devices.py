@@ -8,9 +8,9 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxraman import cpu
+from jaxraman._runtime import cpu
+from jaxraman._runtime.threads import cores
 from jaxraman.errors import InputError
-from jaxraman.threads import cores
 from jaxraman.training.method import Tree
 
 Devices = int | str | Sequence[Any] | None

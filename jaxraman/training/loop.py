@@ -12,8 +12,8 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxraman._runtime.threads import workers
 from jaxraman.errors import InputError, TrainingError
-from jaxraman.threads import workers
 from jaxraman.training import checkpoints
 from jaxraman.training.devices import (
     Devices,

@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 import jaxraman as jr
 from jaxraman.errors import InputError, ModelFileError
-from jaxraman.estimators import saving
+from jaxraman.model import saving
 from jaxraman.preprocessing import EMSC, ArPLS, Crop
 
 RELEASED = Path(__file__).parent / "format_1"

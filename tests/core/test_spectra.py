@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import jaxraman as jr
 from jaxraman.errors import InputError
-from jaxraman.labels import encode_labels
+from jaxraman.spectra.labels import encode_labels
 
 
 @given(st.permutations(range(6)))

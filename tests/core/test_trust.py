@@ -7,10 +7,10 @@ from scipy.stats import binomtest
 from sklearn.metrics import balanced_accuracy_score
 
 import jaxraman as jr
+from jaxraman.auto import calibration
 from jaxraman.errors import InputError
-from jaxraman.estimators import calibration
-from jaxraman.estimators.folds import make_folds
 from jaxraman.evaluation import UntestableError, intervals
+from jaxraman.spectra.folds import make_folds
 
 pytestmark = pytest.mark.filterwarnings("ignore::jaxraman.errors.JaxramanWarning")
 

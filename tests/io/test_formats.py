@@ -161,7 +161,7 @@ def test_rival_arrays_need_the_option(tmp_path):
 
 @pytest.mark.parametrize("dtype", ["float32", "uint16"])
 def test_a_large_npy_stays_on_disk(tmp_path, monkeypatch, dtype):
-    monkeypatch.setattr("jaxraman.mapped._LARGE_BYTES", 0)
+    monkeypatch.setattr("jaxraman._runtime.mapped._LARGE_BYTES", 0)
     counts = np.random.default_rng(0).integers(0, 60000, (2200, 1000)).astype(dtype)
     np.save(tmp_path / "X.npy", counts)
     np.save(tmp_path / "y.npy", np.arange(2200.0) % 3)

@@ -15,8 +15,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import minmax_scale, normalize
 
 import jaxraman.preprocessing as pp
+from jaxraman._runtime.mapped import is_large_and_mapped
 from jaxraman.errors import InputError, JaxramanWarning
-from jaxraman.mapped import is_large_and_mapped
 from jaxraman.spectra import Spectra
 
 
@@ -126,7 +126,7 @@ def test_grid_search_tunes_a_step(raw):
 
 
 def test_a_mapped_file_is_read_a_block_at_a_time(tmp_path, monkeypatch):
-    monkeypatch.setattr("jaxraman.chunks._BLOCK_VALUES", 2**16)
+    monkeypatch.setattr("jaxraman._runtime.blocks._BLOCK_VALUES", 2**16)
     mapped = np.lib.format.open_memmap(tmp_path / "x.npy", "w+", np.float32, (10_000, 400))
     mapped[:] = np.arange(400) * np.arange(1, 10_001)[:, None]
     mapped[9_000] = 0
@@ -142,8 +142,8 @@ def test_a_mapped_file_is_read_a_block_at_a_time(tmp_path, monkeypatch):
 
 
 def test_the_result_for_a_large_mapped_file_stays_on_disk(tmp_path, monkeypatch):
-    monkeypatch.setattr("jaxraman.chunks._BLOCK_VALUES", 2**12)
-    monkeypatch.setattr("jaxraman.mapped._LARGE_BYTES", 2**12)
+    monkeypatch.setattr("jaxraman._runtime.blocks._BLOCK_VALUES", 2**12)
+    monkeypatch.setattr("jaxraman._runtime.mapped._LARGE_BYTES", 2**12)
     rows = np.random.default_rng(0).random((300, 40), np.float32)
     np.save(tmp_path / "x.npy", rows)
     result = pp.SNV().fit_transform(Spectra(np.load(tmp_path / "x.npy", "r"), np.arange(40))).intensity
@@ -154,6 +154,6 @@ def test_the_result_for_a_large_mapped_file_stays_on_disk(tmp_path, monkeypatch)
 def test_the_chunking_meant_for_a_gpu_gives_the_same_result(raw, monkeypatch):
     step = pp.AsLS()
     expected = step.fit_transform(raw).intensity
-    monkeypatch.setattr("jaxraman.chunks._BLOCK_VALUES", 400)
+    monkeypatch.setattr("jaxraman._runtime.blocks._BLOCK_VALUES", 400)
     monkeypatch.setattr("jax.default_backend", lambda: "gpu")
     assert_allclose(step.transform(raw).intensity, expected, atol=0.1)

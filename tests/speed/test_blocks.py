@@ -8,7 +8,8 @@ import pytest
 from threadpoolctl import threadpool_info
 
 import jaxraman as jr
-from jaxraman import chunks, threads
+from jaxraman._runtime import blocks as chunks
+from jaxraman._runtime import threads
 from jaxraman.errors import InputError
 from jaxraman.preprocessing import SNV
 

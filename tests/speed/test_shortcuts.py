@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from jaxraman import cpu, graph
+from jaxraman import graph
+from jaxraman._runtime import cpu
 from jaxraman.networks import Mode, layers
 from jaxraman.networks.scdc import ConvEncoder
 

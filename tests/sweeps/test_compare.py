@@ -18,11 +18,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import jaxraman as jr
-from jaxraman.base import SpectralEstimator
 from jaxraman.errors import InputError, JaxramanWarning
-from jaxraman.estimators.folds import make_folds
 from jaxraman.evaluation import Holdout
-from jaxraman.labels import encode_labels
+from jaxraman.spectra.checking import SpectralEstimator
+from jaxraman.spectra.folds import make_folds
+from jaxraman.spectra.labels import encode_labels
 
 
 class Spy(ClassifierMixin, BaseEstimator):

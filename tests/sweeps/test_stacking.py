@@ -5,9 +5,9 @@ from sklearn.metrics import balanced_accuracy_score, log_loss
 import jaxraman as jr
 from jaxraman.errors import JaxramanWarning
 from jaxraman.estimators.featured import Shared
-from jaxraman.estimators.folds import make_folds
 from jaxraman.evaluation import search, thin_labels
-from jaxraman.labels import encode_labels
+from jaxraman.spectra.folds import make_folds
+from jaxraman.spectra.labels import encode_labels
 from tests.sweeps.worker import small
 
 STACKED = {"folds": 3, "stack": 2, "devices": None}

@@ -7,7 +7,7 @@ import pytest
 import jaxraman as jr
 from jaxraman.datasets.catalogue import CATALOGUE
 from jaxraman.evaluation import Holdout
-from jaxraman.labels import encode_labels
+from jaxraman.spectra.labels import encode_labels
 from tests.sweeps.worker import small
 
 

@@ -5,8 +5,8 @@ import zipfile
 from dataclasses import replace
 from pathlib import Path
 
+from jaxraman._runtime.extras import require
 from jaxraman.errors import ReadError, listed
-from jaxraman.extras import require
 from jaxraman.io.block import MAX_VALUES, Block, check_archive, check_size
 from jaxraman.io.options import Options, option
 from jaxraman.io.tables.cells import decimal_mark

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from jaxraman.extras import require
+from jaxraman._runtime.extras import require
 from jaxraman.io.arrays import array_blocks
 from jaxraman.io.block import Block
 from jaxraman.io.options import Options

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
+from jaxraman._runtime.extras import require
 from jaxraman.errors import ReadError, listed
-from jaxraman.extras import require
 from jaxraman.io.block import Block, tell, unpacked
 from jaxraman.io.formats import text
 from jaxraman.io.options import Options, option

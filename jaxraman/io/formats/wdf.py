@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from jaxraman._runtime.extras import require
 from jaxraman.errors import ReadError
-from jaxraman.extras import require
 from jaxraman.io.block import Block, check_size, unpacked
 from jaxraman.io.options import Options
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from jaxraman._runtime.extras import require
 from jaxraman.errors import ReadError, listed
-from jaxraman.extras import require
 from jaxraman.io.block import Block, tell
 from jaxraman.io.options import Options, option
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from jaxraman._runtime.threads import workers
 from jaxraman.io.options import Options
 from jaxraman.io.tables.bulk import filled_in
 from jaxraman.io.tables.cells import is_number, number, text_of
 from jaxraman.io.tables.delimited import delimited_table
 from jaxraman.io.tables.table import Table
-from jaxraman.threads import workers
 
 # From this size on, Arrow's faster parser repays the time it takes to import.
 _LARGE_BYTES = 2**22

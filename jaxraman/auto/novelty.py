@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxraman.estimators import features
-from jaxraman.estimators.whitening import principal_axes
+from jaxraman.features import maps as features
+from jaxraman.features.whitening import principal_axes
 
 Detector = dict[str, Any]
 _NEIGHBOURS = 3

@@ -4,31 +4,29 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
-import jax
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxraman import cpu
-from jaxraman.threads import side_by_side
+from jaxraman._runtime.placement import on_accelerator
+from jaxraman._runtime.threads import side_by_side
 
-T = TypeVar("T")
 _BLOCK_VALUES = 2**22
 _CHUNK = 1024
 CHUNK_SIZES = (1, 32, _CHUNK)
 _ONLY_THE_LARGEST = ContextVar("only the largest chunk size", default=False)
 
 
-def row_blocks(intensity: NDArray[Any]) -> Iterator[NDArray[Any]]:
-    """The rows of `intensity`, a few million values at a time."""
-    rows = 1 << max(_BLOCK_VALUES // intensity.shape[1], 1).bit_length() - 1
+def row_blocks(intensity: NDArray[Any], values: int = _BLOCK_VALUES) -> Iterator[NDArray[Any]]:
+    """The rows of `intensity`, at most about `values` values at a time."""
+    rows = 1 << max(values // intensity.shape[1], 1).bit_length() - 1
     return (intensity[start : start + rows] for start in range(0, len(intensity), rows))
 
 
-def map_blocks(function: Callable[[NDArray[Any]], T], intensity: NDArray[Any]) -> list[T]:
+def map_blocks[T](function: Callable[[NDArray[Any]], T], intensity: NDArray[Any]) -> list[T]:
     """`function` of each block of rows; on CPU, a block a core, since no one step can keep several busy."""
-    if not isinstance(intensity, np.ndarray) or (len(intensity) > _CHUNK and not cpu.is_default()):
+    if not isinstance(intensity, np.ndarray) or (len(intensity) > _CHUNK and on_accelerator()):
         return list(map(function, row_blocks(intensity)))
     if len(intensity) <= _CHUNK:
         return [function(intensity)]
@@ -51,6 +49,8 @@ def map_rows(function: Callable[[Any], Any], rows: NDArray[Any], sizes: Sequence
 
     `function` returns an array, or a tree of arrays, with a row for each row given; so does this, in NumPy.
     """
+    import jax  # readers use this module too, and never need JAX
+
     sizes = sizes[-1:] if _ONLY_THE_LARGEST.get() else sizes
     if len(rows) in sizes:
         return jax.tree.map(np.array, function(rows))

@@ -1,19 +1,22 @@
 """Spectra together with their axis."""
 
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from jaxraman.errors import InputError, listed
-from jaxraman.labels import as_labels, encode_labels
+from jaxraman.spectra.labels import as_labels, encode_labels
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _UNIT_SPELLINGS = {
     "cm-1": {"cm-1", "cm^-1", "cm⁻¹", "1/cm", "wavenumber", "wavenumbers"},
     "nm": {"nm", "nanometre", "nanometres", "nanometer", "nanometers"},
 }
-_PER_ROW = ("labels", "groups", "names", "coordinates")
+_PER_ROW = ("labels", "groups", "names", "coordinates", "instruments")
 
 
 class Spectra:
@@ -27,6 +30,9 @@ class Spectra:
         unit: of the axis: "cm-1", "nm", or other text.
         names: what to call each spectrum in messages and results.
         coordinates: ``(spectra, dimensions)`` positions in a map or series; NaN where a row has none.
+        targets: measured amounts, one column or several, kept as a DataFrame of floats with NaN where one is
+            missing. Its ``attrs["units"]`` may give a unit for each column's name.
+        instruments: the spectrometer that measured each spectrum, if there were several.
 
     >>> spectra = Spectra([[1, 2, 3], [4, 5, 6]], [900, 800, 700], labels=["a", None])
     >>> spectra[0].intensity
@@ -44,6 +50,8 @@ class Spectra:
         unit: str = "cm-1",
         names: Any = None,
         coordinates: ArrayLike | None = None,
+        targets: Any = None,
+        instruments: Any = None,
     ) -> None:
         self.intensity, self.axis = _ascending(_numbers(intensity, "intensity"), _numbers(axis, "axis"))
         self.unit = next((u for u, words in _UNIT_SPELLINGS.items() if unit.strip().lower() in words), unit)
@@ -53,9 +61,11 @@ class Spectra:
         self.coordinates = None if coordinates is None else _numbers(coordinates, "coordinates")
         if self.coordinates is not None and self.coordinates.ndim == 1:
             self.coordinates = self.coordinates[:, None]
-        for field in _PER_ROW:
+        self.targets = None if targets is None else as_targets(targets)
+        self.instruments = None if instruments is None else np.asarray(instruments)
+        for field in (*_PER_ROW, "targets"):
             values = getattr(self, field)
-            dimensions = 2 if field == "coordinates" else 1
+            dimensions = 2 if field in ("coordinates", "targets") else 1
             if values is not None and (values.ndim != dimensions or len(values) != len(self)):
                 raise InputError(f"There are {len(self)} spectra, but {field} has shape {values.shape}.")
 
@@ -81,6 +91,8 @@ class Spectra:
             rows = [rows]
         known = {field: getattr(self, field) for field in _PER_ROW}
         chosen = {field: values[rows] for field, values in known.items() if values is not None}
+        if self.targets is not None:
+            chosen["targets"] = self.targets.iloc[np.arange(len(self))[rows]]
         return self.replace(intensity=self.intensity[rows], **chosen)
 
     def __repr__(self) -> str:
@@ -99,6 +111,20 @@ class Spectra:
             return self
         check_covers(self.axis, target, self.unit)
         return self.replace(intensity=interpolate(self.intensity, self.axis, target), axis=target)
+
+
+def as_targets(amounts: Any) -> "pd.DataFrame":
+    """Amounts as a table of floats with a row a spectrum; unnamed columns are called "target 1" and so on."""
+    import pandas as pd
+
+    try:
+        table = pd.DataFrame(amounts).astype(float).reset_index(drop=True)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The targets must be numbers, a row a spectrum ({error}).") from error
+    if list(table.columns) == list(range(table.shape[1])):
+        table.columns = [f"target {number + 1}" for number in table.columns]
+    table.attrs = dict(getattr(amounts, "attrs", {}))
+    return table
 
 
 def has_axis(X: Any) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxraman.io.quality import duplicate_ids
+from jaxraman.spectra.copies import duplicate_ids
 
 Rows = NDArray[np.intp]
 

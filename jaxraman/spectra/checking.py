@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from jaxraman.chunks import map_blocks, row_blocks
+from jaxraman._runtime.blocks import map_blocks, row_blocks
 from jaxraman.errors import InputError, listed
 from jaxraman.spectra import Spectra, check_covers, has_axis, interpolate
 

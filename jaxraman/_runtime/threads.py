@@ -5,11 +5,9 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
-
-T = TypeVar("T")
 
 _libraries = functools.cache(ThreadpoolController)
 
@@ -54,7 +52,7 @@ class _OneBlasThread:
 _ONE_BLAS_THREAD = _OneBlasThread()
 
 
-def side_by_side(tasks: Sequence[Callable[[], T]]) -> list[T]:
+def side_by_side[T](tasks: Sequence[Callable[[], T]]) -> list[T]:
     """The results of the tasks, a core each.
 
     Their matrices are small: BLAS's own threads gain nothing, and on a busy machine lose tenfold.

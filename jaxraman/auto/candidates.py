@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from sklearn.base import clone
 
+from jaxraman._runtime.threads import side_by_side
 from jaxraman.errors import InputError
 from jaxraman.estimators.featured import FeaturedClassifier
 from jaxraman.estimators.linear import LinearClassifier
@@ -15,7 +16,6 @@ from jaxraman.estimators.scdc import SCDC
 from jaxraman.estimators.sharing import Shared
 from jaxraman.preprocessing import SNV, Despike, Recipe, SavitzkyGolay, recipe
 from jaxraman.preprocessing.step import Step
-from jaxraman.threads import side_by_side
 from jaxraman.training.devices import Devices
 
 MODELS: dict[str, type[FeaturedClassifier]] = {"scdc": SCDC, "ramannet": RamanNet, "linear": LinearClassifier}

@@ -8,13 +8,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from jaxraman import graph
+from jaxraman.auto import calibration
+from jaxraman.auto.classifier import AutoClassifier
 from jaxraman.errors import InputError
-from jaxraman.estimators import calibration
-from jaxraman.estimators.auto import AutoClassifier
 from jaxraman.estimators.featured import sample_rows
-from jaxraman.estimators.folds import group_units
-from jaxraman.labels import is_labelled
 from jaxraman.spectra import Spectra
+from jaxraman.spectra.folds import group_units
+from jaxraman.spectra.labels import is_labelled
 
 UNKNOWN = "unknown"
 _MOST_CANDIDATES = 20_000

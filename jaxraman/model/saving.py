@@ -15,7 +15,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 import jaxraman
-from jaxraman.atomic import atomic_write
+from jaxraman._runtime.atomic import atomic_write
 from jaxraman.errors import InputError, ModelFileError
 
 FORMAT = 1
@@ -78,7 +78,7 @@ def _class_named(name: str) -> type[BaseEstimator] | None:
         from sklearn.pipeline import Pipeline
 
         return Pipeline
-    for package in (jaxraman.preprocessing, jaxraman.estimators):
+    for package in (jaxraman.preprocessing, jaxraman):
         found = getattr(package, name) if name in package.__all__ else None
         if isinstance(found, type) and issubclass(found, BaseEstimator):
             return found

@@ -11,15 +11,16 @@ from scipy.special import softmax
 from sklearn.base import ClassifierMixin, clone
 from sklearn.utils import check_random_state
 
-from jaxraman.base import SpectralEstimator
+from jaxraman._runtime.threads import side_by_side
+from jaxraman.auto import calibration, novelty
+from jaxraman.auto.candidates import Candidate, build, candidates, fit_all, recipes
 from jaxraman.errors import InputError
-from jaxraman.estimators import calibration, features, novelty
-from jaxraman.estimators.candidates import Candidate, build, candidates, fit_all, recipes
 from jaxraman.estimators.featured import FeaturedClassifier, class_codes, sample_rows
-from jaxraman.estimators.folds import Folds, make_folds
+from jaxraman.features import maps as features
 from jaxraman.preprocessing.step import Step
 from jaxraman.spectra import Spectra, has_axis
-from jaxraman.threads import side_by_side
+from jaxraman.spectra.checking import SpectralEstimator
+from jaxraman.spectra.folds import Folds, make_folds
 from jaxraman.training.devices import Devices
 
 _INNER_FOLDS = 3

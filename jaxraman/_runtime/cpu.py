@@ -1,13 +1,9 @@
 """Ways round XLA's weak spots on CPU. They change no value, and on an accelerator they do nothing."""
 
-from typing import TypeVar
-
 import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.lax import optimization_barrier
-
-Tree = TypeVar("Tree")
 
 
 def is_default() -> bool:
@@ -20,7 +16,7 @@ def compiler_options() -> dict[str, int] | None:
     return {"xla_cpu_prefer_vector_width": 512} if is_default() else None
 
 
-def stored(x: Tree) -> Tree:
+def stored[Tree](x: Tree) -> Tree:
     """`x`, written to memory, and its gradient likewise.
 
     XLA would fuse what makes it with a pad, join or reshape that follows, and then not vectorise the loop.
@@ -31,7 +27,7 @@ def stored(x: Tree) -> Tree:
     return jax.lax.scan(_pass_on, x, length=2)[0]
 
 
-def _pass_on(x: Tree, _: None) -> tuple[Tree, None]:
+def _pass_on[Tree](x: Tree, _: None) -> tuple[Tree, None]:
     return optimization_barrier(x), None
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxraman.errors import InputError
-from jaxraman.estimators.whitening import neighbour_whitening, principal_axes
+from jaxraman.features.whitening import neighbour_whitening, principal_axes
 from jaxraman.spectra import interpolate
 
 Features = dict[str, NDArray[np.float32]]

@@ -1,0 +1,1 @@
+"""Choosing, blending and calibrating models, and noticing what they have not seen."""

@@ -1,0 +1,1 @@
+"""What a model sees of a spectrum, learnt without labels."""

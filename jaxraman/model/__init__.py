@@ -1,0 +1,1 @@
+"""A fitted model as a pure function, and as a file."""

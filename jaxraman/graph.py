@@ -1,6 +1,7 @@
 """Nearest-neighbour graphs and GNNE's fuzzy edge weights."""
 
 import functools
+import threading
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ _BLOCK_VALUES = 2**22
 # Each block reads all the points, which fewer queries would not repay.
 _FEWEST_QUERIES = 128
 _GROUP = 16
+# numba's default threading layer aborts the process if two threads enter it at once.
+_NUMBA = threading.Lock()
 
 
 def nearest(queries: NDArray[Any], points: NDArray[Any], k: int) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -63,9 +66,10 @@ def neighbours(points: NDArray[Any], k: int, search: str = "auto") -> tuple[NDAr
     if search == "exact" or (search == "auto" and count <= EXACT_UP_TO):
         indices, distances = nearest(points, points, k + 1)
     else:
-        from pynndescent import NNDescent
+        with _NUMBA:
+            from pynndescent import NNDescent
 
-        indices, distances = NNDescent(points, n_neighbors=k + 1, random_state=0).neighbor_graph
+            indices, distances = NNDescent(points, n_neighbors=k + 1, random_state=0).neighbor_graph
         missed = (indices < 0).any(axis=1)
         if missed.any():
             indices[missed], distances[missed] = nearest(points[missed], points, k + 1)

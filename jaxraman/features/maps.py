@@ -72,7 +72,9 @@ class FeatureLearner:
             raise InputError(f"features takes {', '.join(map(repr, KINDS))}, not {kind!r}.")
         arrays: dict[str, Any] = {"mean": self.mean}
         if kind == "spectra":
-            arrays["scale"] = 1 / self.spread
+            # Uncentred, so that a view flips, shifts or scales a spectrum and not its residual.
+            size = np.sqrt(np.mean(self.mean**2) + np.mean(self.centred**2) * self.spread**2)
+            arrays = {"mean": np.zeros_like(self.mean), "scale": 1 / (size or 1.0)}
         elif kind == "blend":
             length = self.spread * len(self.mean) ** 0.5
             axes = _widened(principal_axes(self.centred, _BLENDED_PRINCIPAL), _BLENDED_PRINCIPAL)

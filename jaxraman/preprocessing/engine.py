@@ -1,6 +1,7 @@
 """Running the steps' kernels: compiled as one program, in float64, a chunk of spectra at a time."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -26,6 +27,22 @@ _CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512, "xla_backend_optimization_le
 # A GPU pays for each step of a recurrence, whatever its width, so its chunks are as wide as is safe.
 _BLOCKS_A_GPU_CHUNK = 8
 _SMALLEST_GPU_CHUNK = 256
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class Chain:
+    """Fitted steps as a pytree, and a pure function from ``(n, points)`` intensities to processed ones."""
+
+    kernels: tuple[Kernel, ...] = ()
+
+    def __call__(self, rows: Any) -> jax.Array:
+        """The processed rows, for use inside `jax.jit`, `vmap`, `grad` and `jax.export`."""
+        return _chain(self.kernels, jnp.asarray(rows, jnp.result_type(rows, jnp.float32)))
+
+    def run(self, rows: NDArray[Any]) -> NDArray[Any]:
+        """The same from NumPy to NumPy, a chunk at a time: float64 if `rows` are, and otherwise float32."""
+        return run(self.kernels, rows)
 
 
 def on_gpu() -> bool:
@@ -61,7 +78,7 @@ def _run_on_cpu(kernels: Sequence[Kernel], rows: NDArray[Any]) -> NDArray[Any]:
 
 
 def _chain(kernels: Sequence[Kernel], rows: jax.Array) -> jax.Array:
-    columns = rows.T.astype(jnp.float64)
+    columns = rows.T.astype(float)
     for kernel in kernels:
         columns = kernel(columns)
     return columns.T.astype(rows.dtype)

@@ -82,6 +82,11 @@ class EMSC(Step):
         self.poly_order = poly_order
         self.reference = reference
 
+    @property
+    def learns(self) -> bool:
+        """Whether the reference is the mean of the spectra given to `fit`."""
+        return self.reference is None
+
     def _prepare(self, blocks: Blocks) -> None:
         self._check_count("poly_order")
         points = self.n_features_in_

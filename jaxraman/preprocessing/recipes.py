@@ -34,6 +34,11 @@ class Recipe(Step):
     def __init__(self, steps: Sequence[Step] = ()) -> None:
         self.steps = steps
 
+    @property
+    def learns(self) -> bool:
+        """Whether any of the steps looks at the intensities when it is fitted."""
+        return any(step.learns for step in self.steps)
+
     def _prepare(self, blocks: Blocks) -> None:
         if not isinstance(self.steps, list | tuple) or not all(isinstance(step, Step) for step in self.steps):
             raise self._bad_setting("steps", "a list of steps from jaxraman.preprocessing")

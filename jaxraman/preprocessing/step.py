@@ -13,7 +13,7 @@ from sklearn.utils import Tags
 
 from jaxraman._runtime.mapped import is_large_and_mapped, on_disk
 from jaxraman.errors import InputError, JaxramanWarning, listed
-from jaxraman.preprocessing.engine import Kernel, device_sized, run
+from jaxraman.preprocessing.engine import Chain, Kernel, device_sized, run
 from jaxraman.spectra import Spectra
 from jaxraman.spectra.checking import SpectralEstimator
 
@@ -40,6 +40,16 @@ class Step(TransformerMixin, SpectralEstimator):
     def transform_block(self, block: NDArray[Any]) -> NDArray[Any]:
         """`transform` without its checks, for rows that a model has already put on the fitted axis."""
         return run(self._kernels(), block)
+
+    def function(self) -> Chain:
+        """The fitted step as a pytree, and a pure function of ``(n, points)`` intensities on `axis_`."""
+        self._check_fitted()
+        return Chain(tuple(self._kernels()))
+
+    @property
+    def learns(self) -> bool:
+        """Whether `fit` looks at the intensities, and not only at the axis."""
+        return False
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

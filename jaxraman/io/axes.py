@@ -83,7 +83,8 @@ def to_spectra(block: Block, options: Options) -> Spectra:
     if not ((steps > 0).all() or (steps < 0).all()) and np.isfinite(axis).all() and not repeats_often(axis):
         intensity, axis = _averaged_repeats(intensity, axis)
     unit = options.unit or unit or default_unit(axis)
-    return Spectra(intensity, axis, block.labels, block.groups, unit, block.names, block.coordinates)
+    known = (block.names, block.coordinates, block.targets, block.instruments)
+    return Spectra(intensity, axis, block.labels, block.groups, unit, *known)
 
 
 def _starts_with_a_stray(steps: NDArray[Any]) -> bool:

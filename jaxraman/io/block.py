@@ -31,6 +31,8 @@ class Block:
     groups: Any = None
     names: Any = None
     coordinates: Any = None
+    targets: Any = None
+    instruments: Any = None
 
 
 def tell(message: str) -> None:

@@ -24,6 +24,7 @@ class Options:
     layout: str | None = None
     label_column: str | None = None
     group_column: str | None = None
+    targets: tuple[str, ...] = ()
     dataset: str | None = None
     axis: NDArray[Any] | tuple[float, float] | None = None
     unit: str | None = None

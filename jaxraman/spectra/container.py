@@ -1,6 +1,6 @@
 """Spectra together with their axis."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -33,6 +33,7 @@ class Spectra:
         targets: measured amounts, one column or several, kept as a DataFrame of floats with NaN where one is
             missing. Its ``attrs["units"]`` may give a unit for each column's name.
         instruments: the spectrometer that measured each spectrum, if there were several.
+        origins: where `read` found each of these, such as ``{"labels": "the column 'Diagnosis'"}``.
 
     >>> spectra = Spectra([[1, 2, 3], [4, 5, 6]], [900, 800, 700], labels=["a", None])
     >>> spectra[0].intensity
@@ -52,6 +53,7 @@ class Spectra:
         coordinates: ArrayLike | None = None,
         targets: Any = None,
         instruments: Any = None,
+        origins: Mapping[str, str] | None = None,
     ) -> None:
         self.intensity, self.axis = _ascending(_numbers(intensity, "intensity"), _numbers(axis, "axis"))
         self.unit = next((u for u, words in _UNIT_SPELLINGS.items() if unit.strip().lower() in words), unit)
@@ -63,6 +65,7 @@ class Spectra:
             self.coordinates = self.coordinates[:, None]
         self.targets = None if targets is None else as_targets(targets)
         self.instruments = None if instruments is None else np.asarray(instruments)
+        self.origins = dict(origins or {})
         for field in (*_PER_ROW, "targets"):
             values = getattr(self, field)
             dimensions = 2 if field in ("coordinates", "targets") else 1
@@ -93,7 +96,7 @@ class Spectra:
         chosen = {field: values[rows] for field, values in known.items() if values is not None}
         if self.targets is not None:
             chosen["targets"] = self.targets.iloc[np.arange(len(self))[rows]]
-        return self.replace(intensity=self.intensity[rows], **chosen)
+        return self.replace(intensity=self.intensity[rows], origins=self.origins, **chosen)
 
     def __repr__(self) -> str:
         span = f"{self.axis[0]:g}-{self.axis[-1]:g} {self.unit}"
@@ -102,7 +105,8 @@ class Spectra:
 
     def replace(self, **changes: Any) -> Self:
         """These spectra with some of the constructor's arguments changed."""
-        return type(self)(**{**vars(self), **changes})
+        origins = {field: origin for field, origin in self.origins.items() if field not in changes}
+        return type(self)(**{**vars(self), "origins": origins, **changes})
 
     def resample(self, axis: ArrayLike) -> Self:
         """These spectra interpolated linearly onto `axis`, which they must cover."""

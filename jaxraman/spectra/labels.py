@@ -53,3 +53,19 @@ def encode_labels(labels: Any) -> tuple[NDArray[Any], NDArray[np.int32]]:
     codes = np.full(len(array), UNLABELLED, np.int32)
     classes, codes[known] = np.unique(given, return_inverse=True)
     return classes, codes
+
+
+def are_amounts(labels: Any) -> bool:
+    """Whether these labels are measured numbers, such as concentrations, and not the codes of classes.
+
+    A few levels, each measured many times, can be classes, and so can whole numbers that count up.
+    """
+    array = as_labels(labels)
+    try:
+        values = array[is_labelled(array)].astype(float)
+    except (TypeError, ValueError):
+        return False
+    levels = np.unique(values[np.isfinite(values)])
+    if (levels % 1).any():
+        return len(levels) > 10 or len(levels) > max(len(values) / 2, 4)
+    return len(levels) > max(len(values) / 6, 15) and bool(np.ptp(levels) > 1.2 * len(levels))

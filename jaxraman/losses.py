@@ -17,6 +17,11 @@ def unit_length(vectors: Array) -> Array:
     return vectors * jax.lax.rsqrt(jnp.sum(vectors**2, axis=-1, keepdims=True) + _TINY)
 
 
+def _products(rows: Array) -> Array:
+    # A GPU or TPU would round the factors to TF32 or bfloat16, which swamps the distance between near rows.
+    return jnp.matmul(rows, rows.T, precision="highest")
+
+
 def cross_entropy(logits: Array, labels: Array) -> Array:
     """Mean cross-entropy over the batch, in which an unlabelled row adds zero (SCDC Eq. 2 and 11).
 
@@ -83,7 +88,7 @@ def _contrast(first: Array, second: Array, identity: Array, used: Array, tempera
     views = unit_length(jnp.concatenate([first, second]))
     identity, used = jnp.tile(identity, 2), jnp.tile(used, 2)
     # Cosines are at most 1, so shifting by that replaces the usual search for each row's maximum.
-    affinity = jnp.exp((views @ views.T - 1) / temperature) * (used & ~jnp.eye(len(views), dtype=bool))
+    affinity = jnp.exp((_products(views) - 1) / temperature) * (used & ~jnp.eye(len(views), dtype=bool))
     positive = jnp.sum(affinity * (identity[:, None] == identity), axis=1)
     floor = 1e-30
     each = jnp.log(affinity.sum(axis=1) + floor) - jnp.log(positive + floor)
@@ -113,7 +118,7 @@ def semi_hard_triplet(embeddings: Array, labels: Array, margin: ArrayLike = 1.0)
         margin: how much farther than the positive the negative should be.
     """
     chex.assert_shape(labels, embeddings.shape[:1])
-    products = embeddings @ embeddings.T
+    products = _products(embeddings)
     norms = jnp.diagonal(products)
     distance = jnp.sqrt(jnp.maximum(norms[:, None] + norms - 2 * products, _TINY))
     negative = labels[:, None] != labels

@@ -18,5 +18,5 @@ class CNNNetwork(nn.Module):
         for block, width in enumerate(self.channels):
             x = batch_norm(mode, f"norm{block}")(Convolution(width, kernel=7, name=f"conv{block}")(x))
             x = nn.relu(max_pool(x, 3))
-        x = x.reshape(len(x), -1)
+        x = x.reshape(x.shape[0], -1)
         return Outputs(x, dense(self.n_classes, "category")(x))

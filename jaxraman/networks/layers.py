@@ -2,14 +2,12 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jax import Array
-
-from jaxraman._runtime import cpu
 
 _SELU_FLOOR = -1.7580993408473766
 # Uniform, because a truncated normal takes several times as long to compile.
@@ -35,11 +33,7 @@ PREDICTING = Mode()
 
 def dense(features: int, name: str, bias: bool = True) -> nn.Dense:
     """A dense layer. Saved models find their weights by `name`."""
-    return nn.Dense(features, use_bias=bias, kernel_init=_INITIAL, dot_general=_weigh, name=name)
-
-
-def _weigh(x: Array, kernel: Array, *_: Any, **__: Any) -> Array:
-    return cpu.product(x, kernel) if x.ndim == 2 else x @ kernel
+    return nn.Dense(features, use_bias=bias, kernel_init=_INITIAL, name=name)
 
 
 def classifier(n_classes: int, name: str) -> nn.Dense:
@@ -92,13 +86,13 @@ class Convolution(nn.Module):
         taps = [padded[:, tap : tap + x.shape[1] : self.stride] for tap in range(self.kernel)]
         # As a matrix, or XLA transposes the gradient of the whole output on its way to the kernel's.
         patches = jnp.concatenate(taps, axis=-1).reshape(-1, self.kernel * x.shape[2])
-        return dense(self.features, "taps", self.bias)(patches).reshape(len(x), -1, self.features)
+        return dense(self.features, "taps", self.bias)(patches).reshape(x.shape[0], -1, self.features)
 
 
 def max_pool(x: Array, size: int) -> Array:
     """The maximum of each `size` points of ``(batch, points, channels)``; a shorter tail counts too."""
     padded = jnp.pad(x, ((0, 0), (0, -x.shape[1] % size), (0, 0)), constant_values=-jnp.inf)
-    return _largest(padded.reshape(len(x), -1, size, x.shape[2]))
+    return _largest(padded.reshape(x.shape[0], -1, size, x.shape[2]))
 
 
 @jax.custom_jvp
@@ -182,10 +176,10 @@ class Windows(nn.Module):
         points = x.shape[1]
         halves = max(-(-points // self.step) - (not self.keep_tail), 2)
         x = jnp.pad(x, ((0, 0), (0, max(halves * self.step - points, 0))))[:, : halves * self.step]
-        x = x.reshape(len(x), halves, self.step)
+        x = x.reshape(x.shape[0], halves, self.step)
         windows = jnp.concatenate([x[:, :-1], x[:, 1:]], axis=2)
         initial = nn.initializers.lecun_uniform(batch_axis=0)
         kernels = self.param("kernel", initial, (halves - 1, 2 * self.step, self.features))
         biases = self.param("bias", nn.initializers.zeros, (halves - 1, self.features))
         each = jax.vmap(lambda window, kernel, bias: window @ kernel + bias, in_axes=(1, 0, 0), out_axes=1)
-        return each(windows, kernels, biases).reshape(len(x), -1)
+        return each(windows, kernels, biases).reshape(x.shape[0], -1)

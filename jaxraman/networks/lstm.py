@@ -16,7 +16,7 @@ class LSTMNetwork(nn.Module):
 
     @nn.compact
     def __call__(self, x: Array, mode: Mode = PREDICTING) -> Outputs:
-        x = jnp.pad(x, ((0, 0), (0, -x.shape[1] % self.window))).reshape(len(x), -1, self.window)
+        x = jnp.pad(x, ((0, 0), (0, -x.shape[1] % self.window))).reshape(x.shape[0], -1, self.window)
         # Flax's defaults, a truncated normal and a QR decomposition for each gate, are slow to compile.
         initial = nn.initializers.lecun_uniform()
         for layer, width in enumerate(self.hidden):

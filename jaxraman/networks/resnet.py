@@ -47,5 +47,5 @@ class ResNetNetwork(nn.Module):
         for stage, stride in enumerate(self.strides):
             x = ResidualBlock(self.width, stride, name=f"stage{stage}a")(x, mode)
             x = ResidualBlock(self.width, 1, name=f"stage{stage}b")(x, mode)
-        x = x.reshape(len(x), -1)
+        x = x.reshape(x.shape[0], -1)
         return Outputs(x, dense(self.n_classes, "category")(x))

@@ -36,5 +36,5 @@ class SANetNetwork(nn.Module):
         x = x[..., None]
         for block, width in enumerate(self.channels):
             x = MultiScaleBlock(width, self.kernels, name=f"block{block}")(x, mode)
-        x = NormalisedConvolution(32, 1, name="head")(x, mode).reshape(len(x), -1)
+        x = NormalisedConvolution(32, 1, name="head")(x, mode).reshape(x.shape[0], -1)
         return Outputs(x, dense(self.n_classes, "category")(dropout(self, x, self.dropout, mode)))

@@ -1,13 +1,14 @@
 """SCDC's network: an encoder with an embedding head and a category head."""
 
 from functools import partial
+from typing import Any
 
 import chex
 import flax.linen as nn
+import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxraman._runtime import cpu
 from jaxraman.networks import tiles
 from jaxraman.networks.layers import (
     PREDICTING,
@@ -49,15 +50,22 @@ class WindowEncoder(nn.Module):
 
 
 class ConvEncoder(nn.Module):
-    """The paper's three blocks of convolution, batch norm, ReLU and max-pool; the sizes are our choice."""
+    """The paper's three blocks of convolution, batch norm, ReLU and max-pool; the sizes are our choice.
+
+    Attributes:
+        width: twice the channels of the last block.
+        tiled: whether to compute in `tiles`; by default, where that pays on the platform compiled for.
+    """
 
     width: int
+    tiled: bool | None = None
 
     @nn.compact
     def __call__(self, x: Array, mode: Mode = PREDICTING) -> Array:
         widths = [max(self.width // fraction, 1) for fraction in (8, 4, 2)]
-        suits_tiles = 2 * x.shape[1] > _WHOLE_TILES and x.dtype == jnp.float32
-        if cpu.is_default() and suits_tiles and not self.is_initializing():
+        if self.tiled is None and _suits_tiles(x) and not self.is_initializing():
+            return self._by_platform(x, mode)
+        if self.tiled:
             return self._in_tiles(x, widths, mode)
         x = x[..., None]
         for block, width in enumerate(widths):
@@ -65,7 +73,23 @@ class ConvEncoder(nn.Module):
             norm = PooledBatchNorm(width, name=f"norm{block}")
             # ReLU commutes with the maximum, and has a quarter of the work after it.
             x = nn.relu(norm(partial(Pooled.of, y, tiles.POOL), mode))
-        return x.reshape(len(x), -1)
+        return x.reshape(x.shape[0], -1)
+
+    def _by_platform(self, x: Array, mode: Mode) -> Array:
+        def encode(tiled: bool, variables: Any, x: Array) -> Any:
+            # A branch may change no variable, so each runs a copy of this module and hands back its state.
+            return ConvEncoder(self.width, tiled, parent=None).apply(
+                variables, x, mode, mutable="batch_stats"
+            )
+
+        variables = {name: self.variables[name] for name in ("params", "batch_stats")}
+        x, state = jax.lax.platform_dependent(
+            variables, x, cpu=partial(encode, True), default=partial(encode, False)
+        )
+        if mode.training:
+            for name, statistics in state["batch_stats"].items():
+                self.put_variable("batch_stats", name, statistics)
+        return x
 
     def _in_tiles(self, x: Array, widths: list[int], mode: Mode) -> Array:
         """The same function of the same weights."""
@@ -80,6 +104,11 @@ class ConvEncoder(nn.Module):
             length = -(-length // tiles.POOL)
             x = tiles.masked(x, tiles.inside(x, count, length))
         return tiles.retiled(x, count, len(x) * x.shape[2] // count)[:length].reshape(-1, count).T
+
+
+def _suits_tiles(x: Array) -> bool:
+    count, points = x.shape
+    return 2 * points > _WHOLE_TILES and x.dtype == jnp.float32 and not jax.export.is_symbolic_dim(count)
 
 
 ENCODERS = {"dense": DenseEncoder, "windows": WindowEncoder, "conv": ConvEncoder}

@@ -27,7 +27,7 @@ def retiled(x: Array, spectra: int, points: int) -> Array:
     if len(x) == points:
         return x
     channels = x.shape[1]
-    whole = cpu.stored(x).reshape(len(x), channels, -1, spectra).transpose(2, 0, 1, 3)
+    whole = cpu.fenced(x).reshape(len(x), channels, -1, spectra).transpose(2, 0, 1, 3)
     return whole.reshape(-1, points, channels, spectra).transpose(1, 2, 0, 3).reshape(points, channels, -1)
 
 
@@ -54,8 +54,8 @@ def convolve_and_pool(x: Array, spectra: int, length: int, kernel: Array, sign: 
         largest, *sums = _one_channel(x[:, 0], kernel[:, 0], real)
     else:
         y = _by_frequency(x, kernel)
-        groups = cpu.stored(y.reshape(-1, POOL, *y.shape[1:]))
-        largest = cpu.stored(_largest(groups, real))
+        groups = cpu.fenced(y.reshape(-1, POOL, *y.shape[1:]))
+        largest = cpu.fenced(_largest(groups, real))
         groups = groups if real is None else groups * real
         sums = [moment.sum(axis=3).sum(axis=(0, 1)) for moment in (groups, groups**2)]
     return Pooled(largest, *(total / (spectra * length) for total in sums))
@@ -63,7 +63,7 @@ def convolve_and_pool(x: Array, spectra: int, length: int, kernel: Array, sign: 
 
 def _with_margins(x: Array, spectra: int, reach: int) -> Array:
     """Each tile between the last points of the tile before it and the first of the next."""
-    x = cpu.stored(x)
+    x = cpu.fenced(x)
     before, after = x[-reach:, :, :-spectra], x[:reach, :, spectra:]
     blank = jnp.zeros((reach, x.shape[1], spectra), x.dtype)
     margins = jnp.concatenate([blank, before], axis=2), jnp.concatenate([after, blank], axis=2)
@@ -77,9 +77,9 @@ def _by_frequency(x: Array, kernel: Array) -> Array:
     blank, kernel = jnp.zeros_like(kernel.mT), kernel.mT
     # Laid out so that one product gives each frequency's complex weights as a real matrix.
     halves = jnp.stack([jnp.concatenate([kernel, blank], axis=2), jnp.concatenate([blank, kernel], axis=2)])
-    weights = cpu.product(of_kernel, halves.reshape(2 * taps, -1)).reshape(-1, 2 * features, 2 * channels)
-    waves = cpu.product(forward, x.reshape(points, -1)).reshape(len(weights), 2 * channels, -1)
-    y = cpu.product(inverse, cpu.product(weights, waves).reshape(points, -1))
+    weights = (of_kernel @ halves.reshape(2 * taps, -1)).reshape(-1, 2 * features, 2 * channels)
+    waves = (forward @ x.reshape(points, -1)).reshape(len(weights), 2 * channels, -1)
+    y = inverse @ (weights @ waves).reshape(points, -1)
     return y.reshape(len(y), features, -1)
 
 
@@ -113,7 +113,7 @@ def _one_channel(x: Array, kernel: Array, real: Array | None) -> list[Array]:
     """
     points = len(x) - len(kernel) + 1
     phases = [x[first : first + points - POOL + 1 : POOL] for first in range(len(kernel) + POOL - 1)]
-    windows, shifted = cpu.stored(jnp.stack(phases, axis=1)), _at_each_place(kernel)
+    windows, shifted = cpu.fenced(jnp.stack(phases, axis=1)), _at_each_place(kernel)
     counted = masked(windows[:, None], real)
     products = (counted.reshape(len(windows), -1, x.shape[1]) @ windows.mT).sum(axis=0)
     total = (shifted * counted.sum(axis=(0, 3))[:, None]).sum(axis=(0, 2))
@@ -133,7 +133,7 @@ def _largest_response(windows: Array, kernel: Array, real: Array | None) -> Arra
     def response(place: int) -> Any:
         return sum(weights[:, None] * windows[:, place + tap, None] for tap, weights in enumerate(kernel))
 
-    return cpu.stored(_marked_maximum([response(place) for place in range(POOL)], real))
+    return cpu.fenced(_marked_maximum([response(place) for place in range(POOL)], real))
 
 
 @_largest_response.defjvp
@@ -144,7 +144,7 @@ def _largest_response_jvp(primals: tuple[Any, ...], tangents: tuple[Any, ...]) -
         return flat.reshape(len(windows), POOL, kernel.shape[1], -1)
 
     largest, changes = _largest_response(*primals), jax.jvp(responses, primals[:2], tangents[:2])[1]
-    return largest, _at_mark(largest, cpu.stored(changes))
+    return largest, _at_mark(largest, cpu.fenced(changes))
 
 
 def _marked_maximum(members: Sequence[Array], real: Array | None) -> Array:

@@ -46,17 +46,16 @@ def test_conv_encoder_equals_the_plain_one_in_tiles_or_not(points, training):
         np.testing.assert_allclose(found, expected, atol=1e-4 * np.abs(expected).max() + 1e-5)
 
 
-@pytest.mark.parametrize("shapes", [((9, 5), (5, 7)), ((9, 20), (20, 2)), ((3, 4, 30), (3, 30, 2))])
-def test_cpu_product_and_stored_change_no_derivative(shapes):
-    operands = tuple(np.random.default_rng(0).normal(size=shape).astype(np.float32) for shape in shapes)
+def test_stored_changes_no_derivative():
+    operands = tuple(np.random.default_rng(0).normal(size=(2, 5, 5)).astype(np.float32))
 
     def derivatives(product):
         def total(*operands):
             return (product(*operands) ** 2).sum()
 
-        return jax.grad(total, (0, 1))(*operands), jax.jvp(total, operands, operands)
+        return jax.jit(jax.grad(total, (0, 1)))(*operands), jax.jvp(total, operands, operands)
 
-    found = derivatives(lambda left, right: cpu.stored(cpu.product(left, right)))
+    found = derivatives(lambda left, right: cpu.stored(left @ right))
     chex.assert_trees_all_close(found, derivatives(jax.numpy.matmul), rtol=1e-4, atol=1e-4)
 
 

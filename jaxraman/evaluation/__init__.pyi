@@ -2,6 +2,7 @@ from .bayesian import Search as Search
 from .bayesian import search as search
 from .budgets import thin_labels as thin_labels
 from .catalogue import CATALOGUE as CATALOGUE
+from .class_results import Validation as Validation
 from .intervals import Score as Score
 from .metrics import classification_scores as classification_scores
 from .metrics import clustering_scores as clustering_scores
@@ -10,5 +11,4 @@ from .problems import Holdout as Holdout
 from .ranking import leaderboard as leaderboard
 from .sweep import compare as compare
 from .validation import UntestableError as UntestableError
-from .validation import Validation as Validation
 from .validation import validate as validate

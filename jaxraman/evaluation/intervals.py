@@ -18,25 +18,85 @@ class Score(NamedTuple):
         return f"{self.value:.1%} (95% interval {self.low:.1%} to {self.high:.1%})"
 
 
-def balanced_accuracy(truth: NDArray[Any], predicted: NDArray[Any], units: NDArray[Any]) -> Score:
-    """The mean recall of the classes in `truth`, with Wilson's interval for the effective sample size.
+def balanced_accuracy(
+    truth: NDArray[Any], predicted: NDArray[Any], units: NDArray[Any], rows: NDArray[Any] | None = None
+) -> Score:
+    """The mean recall of the classes in `truth`. The other arguments are `share`'s."""
+    return share(truth == predicted, units, rows, np.unique(truth, return_inverse=True)[1])
+
+
+def share(right: NDArray[Any], units: NDArray[Any], rows: Any = None, strata: Any = None) -> Score:
+    """The share of answers that are right, with Wilson's interval for the effective sample size.
 
     That size comes from the variance between `units`, as in Korn and Graubard's interval for surveys.
+
+    Args:
+        right: for each answer.
+        units: the independent sample that each comes from.
+        rows: the spectrum that each is about, where repeated folds answer one several times.
+        strata: codes from 0 of the parts that weigh equally in the share.
     """
-    codes = np.unique(truth, return_inverse=True)[1]
-    units = np.unique(units, return_inverse=True)[1]
-    right, sizes = truth == predicted, np.bincount(codes)
-    recalls = np.bincount(codes, right) / sizes
-    value, weights = recalls.mean(), 1 / (sizes[codes] * len(sizes))
-    count = units.max() + 1
-    freedom = max(count - len(sizes), 1)
-    variance = np.sum(np.bincount(units, weights * (right - recalls[codes])) ** 2) * count / freedom
-    spectra, groups = 1 / np.sum(weights**2), 1 / np.sum(np.bincount(units, weights) ** 2)
-    # Where no unit differs from its class, nothing shows that a unit is worth more than one spectrum.
-    size = np.clip(value * (1 - value) / variance, groups, spectra) if variance > 1e-12 else groups
-    t = special.stdtrit(freedom, 0.975)
-    centre = (value + t**2 / (2 * size)) / (1 + t**2 / size)
-    reach = t * np.sqrt(value * (1 - value) / size + t**2 / (4 * size**2)) / (1 + t**2 / size)
+    if not len(right):
+        return Score(np.nan, np.nan, np.nan)
+    strata = np.zeros(len(right), int) if strata is None else strata
+    sizes = np.bincount(strata)
+    shares = np.bincount(strata, right) / sizes
+    weights = 1 / (sizes[strata] * len(sizes))
+    variance, freedom = _variance(weights * (right - shares[strata]), units, len(sizes))
+    value = shares.mean()
+    size = effective_size(value * (1 - value), variance, _count(weights, units), _count(weights, rows))
+    return wilson(value, size, special.stdtrit(freedom, 0.975))
+
+
+def area_under_roc(
+    inside: NDArray[np.bool_], chances: NDArray[Any], units: NDArray[Any], rows: NDArray[Any]
+) -> Score:
+    """The AUC of `chances` for the answers `inside` a class, with Obuchowski's variance between `units`."""
+    if inside.all() or not inside.any():
+        return Score(np.nan, np.nan, np.nan)
+    won = np.empty(len(inside))
+    for own in (inside, ~inside):
+        others = np.sort(chances[~own])
+        below = sum(np.searchsorted(others, chances[own], side) for side in ("left", "right"))
+        won[own] = below / (2 * len(others))
+    won[~inside] = 1 - won[~inside]
+    value, weights = won[inside].mean(), 1 / np.where(inside, inside.sum(), (~inside).sum())
+    variance, freedom = _variance(weights * (won - value), units, 2)
+    groups = min(_count(weights[own], units[own]) for own in (inside, ~inside))
+    size = effective_size(value * (1 - value), variance, groups, _count(weights / 2, rows))
+    return wilson(value, size, special.stdtrit(freedom, 0.975))
+
+
+def effective_size(spread: float, variance: float, groups: float, spectra: float) -> float:
+    """How many independent answers, each of variance `spread`, would give a mean of this `variance`.
+
+    Groups that agree may be few enough to have missed one that fails whole, so both terms are given a
+    quarter of such a group. With no variation at all, the size is that of `groups`.
+    """
+    unseen = 0.25 / groups
+    return float(np.clip((spread + unseen) / (variance + unseen / groups), groups, max(groups, spectra)))
+
+
+def wilson(value: float, size: float, quantile: float) -> Score:
+    """Wilson's interval for the share `value` of `size` answers, `quantile` standard errors wide."""
+    pull = quantile**2 / size
+    centre = (value + pull / 2) / (1 + pull)
+    reach = np.sqrt(pull * max(value * (1 - value), 0) + pull**2 / 4) / (1 + pull)
     return Score(
-        float(value), float(max(min(centre - reach, value), 0)), float(min(max(centre + reach, value), 1))
+        float(value), float(np.clip(centre - reach, 0, value)), float(np.clip(centre + reach, value, 1))
     )
+
+
+def _totals(values: NDArray[Any], units: NDArray[Any] | None) -> NDArray[Any]:
+    return values if units is None else np.bincount(np.unique(units, return_inverse=True)[1], values)
+
+
+def _count(weights: NDArray[Any], units: NDArray[Any] | None) -> float:
+    """Kish's count of the `units` among which `weights`, which sum to one, are spread."""
+    return 1 / np.sum(_totals(weights, units) ** 2)
+
+
+def _variance(deviations: NDArray[Any], units: NDArray[Any], means: int) -> tuple[float, int]:
+    totals = _totals(deviations, units)
+    freedom = max(len(totals) - means, 1)
+    return np.sum(totals**2) * len(totals) / freedom, freedom

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import stats
 
 from jaxraman.errors import InputError
+from jaxraman.evaluation.intervals import effective_size, wilson
 
 #: The columns of a sweep's table that set one contest apart from another.
 CONTEST = ["task", "data", "budget", "dimensions", "protocol"]
@@ -26,7 +27,8 @@ def leaderboard(
 
     Seeds are averaged inside each fold, so more of them do not pass for more data. Folds share training
     spectra, so their variance is inflated as Nadeau and Bengio propose. With a single split, only the seeds
-    vary, and with several data sets, their mean is ranked too; "over" says which it was.
+    vary, and with several data sets, their mean is ranked too; "over" says which it was. However well those
+    agree, a share such as accuracy is no surer than the independent groups that were tested allow.
 
     Args:
         results: what `compare` returned, or some of its rows.
@@ -40,7 +42,7 @@ def leaderboard(
         of a contest's differences at once. A method with "failed" fits ranks below those without.
     """
     scores = results.columns[results.columns.get_loc("n_labelled") + 1 :]
-    known = [name for name in scores if name != "error" and not name.startswith("param_")]
+    known = [name for name in scores if name != "error" and not name.startswith(("param_", "n_"))]
     if metric is not None and metric not in known:
         raise InputError(
             f"The results have no score called {metric!r}; they have {', '.join(known) or 'none'}."
@@ -77,32 +79,39 @@ def _ranked(
     reference = next((key for key in order if key[0] == baseline), order[0])
 
     splits = contest[contest["error"] == ""].drop_duplicates(["data", "fold"])
-    tested = splits["n_test"].sum()
+    groups, spectra = splits["n_groups"].sum(), splits["n_test"].sum()
     overlap = splits["n_test"].mean() / splits["n_train"].mean() if over == "fold" else 0
-    # A share of so many spectra is never surer than a binomial's, however well the folds agree.
     counted = any(word in metric for word in _SHARES)
     bounds = (0, np.inf) if metric == "log_loss" else (-1 if metric == "mcc" else 0, 1)
+    widest = bounds[1] - bounds[0]
     risk = _RISK / max(len(order) - 1, 1)
+
+    def size(spread: float, error: float) -> float:
+        # Seeds share their test spectra, so their agreement says nothing of other groups.
+        return groups if over == "seed" else effective_size(spread, error**2, groups, spectra)
+
     rows = []
     for rank, key in enumerate(order, 1):
-        mean, reach = _mean_and_reach(fits[key], over, overlap, _RISK)
-        gap, gap_reach = _mean_and_reach(fits[key] - fits[reference], over, overlap, risk)
+        mean, error, reach = _mean_and_reach(fits[key], over, overlap, _RISK)
+        gap, gap_error, gap_reach = _mean_and_reach(fits[key] - fits[reference], over, overlap, risk)
         if not counted:  # replicates that are all equal, as without randomness, measure nothing
             reach, gap_reach = (value if value > 1e-12 else np.nan for value in (reach, gap_reach))
         low, high = mean - reach, mean + reach
         if counted and np.isfinite(mean):
-            floor = stats.binomtest(round(mean * tested), tested).proportion_ci(1 - _RISK, "wilson")
+            floor = wilson(mean, size(mean * (1 - mean), error), stats.norm.isf(_RISK / 2))
             low, high = np.minimum(low, floor.low), np.maximum(high, floor.high)
             # The methods disagree on at least `gap` of the spectra, and may on a few more than were seen.
+            tested = size(abs(gap), gap_error)
             disagreement = abs(gap) + 2 / tested
             gap_reach = np.maximum(gap_reach, stats.norm.isf(risk / 2) * np.sqrt(disagreement / tested))
         gap_reach = 0 if key == reference else gap_reach
+        gap_low, gap_high = np.clip([gap - gap_reach, gap + gap_reach], -widest, widest)
         rows.append(
             heading
             | {"rank": rank, "method": key[0], "settings": key[1], "metric": metric, "mean": mean}
             | {"low": np.clip(low, *bounds), "high": np.clip(high, *bounds)}
             | {"versus": " ".join(reference).strip(), "difference": gap}
-            | {"difference_low": gap - gap_reach, "difference_high": gap + gap_reach}
+            | {"difference_low": gap_low, "difference_high": gap_high}
             | {
                 "over": "data sets" if over == "data" else f"{over}s",
                 "fits": len(fits[key]),
@@ -112,11 +121,11 @@ def _ranked(
     return rows
 
 
-def _mean_and_reach(scores: pd.Series, over: str, overlap: float, risk: float) -> tuple[float, float]:
-    """The mean over replicates, and half the width of its t interval; NaN with only one replicate."""
+def _mean_and_reach(scores: pd.Series, over: str, overlap: float, risk: float) -> tuple[float, float, float]:
+    """The mean over replicates, its standard error, and half its t interval; NaN with one replicate."""
     replicates = scores.groupby(over).mean().dropna()
     count = len(replicates)
     if count < 2:
-        return replicates.mean(), np.nan
+        return replicates.mean(), np.nan, np.nan
     error = np.sqrt(replicates.var() * (1 / count + overlap))
-    return replicates.mean(), stats.t.isf(risk / 2, count - 1) * error
+    return replicates.mean(), error, stats.t.isf(risk / 2, count - 1) * error

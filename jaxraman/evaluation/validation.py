@@ -1,9 +1,11 @@
-"""The score of one classifier on spectra that took no part in making it."""
+"""The score of one model on spectra that took no part in making it."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
@@ -12,94 +14,102 @@ from jaxraman._runtime.threads import side_by_side
 from jaxraman.auto.candidates import usual_recipe
 from jaxraman.errors import InputError, listed
 from jaxraman.estimators.featured import class_codes
-from jaxraman.evaluation.intervals import Score, balanced_accuracy
+from jaxraman.evaluation.class_results import Validation
 from jaxraman.spectra import Spectra
-from jaxraman.spectra.folds import make_folds
-from jaxraman.spectra.labels import encode_labels
+from jaxraman.spectra.folds import Folds, Rows, make_folds
 
 
 class UntestableError(InputError):
     """There are too few labels or groups to test on any."""
 
 
-@dataclass(frozen=True)
-class Validation:
-    """Out-of-fold results.
-
-    Attributes:
-        classes: the class names.
-        rows: the labelled rows that were tested.
-        truth: their indices into `classes`.
-        units: their groups or, without groups, their sets of exact copies.
-        probabilities: ``(rows, classes)``, each from a model that never saw the row or its group.
-        baseline_probabilities: those of logistic regression after the "raman" recipe, on the same folds.
-        protocol: a sentence that says how the spectra were split, and what went untested.
-    """
-
-    classes: NDArray[Any]
-    rows: NDArray[np.intp]
-    truth: NDArray[np.int32]
-    units: NDArray[Any]
-    probabilities: NDArray[np.float64]
-    baseline_probabilities: NDArray[np.float64]
-    protocol: str
-
-    @property
-    def score(self) -> Score:
-        """The balanced accuracy, with its interval."""
-        return balanced_accuracy(self.truth, self.probabilities.argmax(axis=1), self.units)
-
-    @property
-    def baseline(self) -> Score:
-        """Logistic regression's."""
-        return balanced_accuracy(self.truth, self.baseline_probabilities.argmax(axis=1), self.units)
-
-
-def validate(model: Any, spectra: Spectra, folds: int = 5, random_state: int = 0) -> Validation:
+def validate(
+    model: Any, spectra: Spectra, folds: int = 5, random_state: int = 0, repeats: int = 1
+) -> Validation:
     """Cross-validate a classifier that takes partly labelled `Spectra`, beside logistic regression.
 
     Every fold fits a fresh copy of `model`, its own selection and calibration included. Each group is in
     one fold, and neither a test spectrum's group nor a copy of it is seen in training, even unlabelled.
 
+    Args:
+        model: fitted or not; it is left as it is.
+        spectra: with labels, and groups if several come from one sample.
+        folds: at most so many.
+        random_state: decides which groups meet in a fold.
+        repeats: how many times to deal the folds anew, which averages out the luck of one deal.
+
     Raises:
         UntestableError: if fewer than two classes have labels in two groups.
     """
-    if folds < 2:
-        raise InputError(f"folds must be 2 or more, not {folds}.")
+    if folds < 2 or repeats < 1:
+        raise InputError(f"folds must be 2 or more and repeats 1 or more, not {folds} and {repeats}.")
     classes, codes = class_codes(spectra, None, len(spectra))
-    plan = make_folds(spectra.intensity, codes, spectra.groups, folds, random_state)
-    unit = "distinct spectra" if spectra.groups is None else "groups"
+    plans = [
+        make_folds(spectra.intensity, codes, spectra.groups, folds, random_state + repeat)
+        for repeat in range(repeats)
+    ]
+    plan, splits = plans[0], [split for each in plans for split in each.splits]
+    unit = "groups" if plan.by_group else "distinct spectra"
     if not plan.splits:
-        raise UntestableError(
-            f"No honest score is possible: it takes two classes with labels in two {unit} each."
-        )
+        cause = f"No honest score is possible: it takes two classes with labels in two {unit} each."
+        raise UntestableError(" ".join([cause, *plan.remarks]))
 
-    ours, theirs = [], []
-    for train, test in plan.splits:
-        seen, unseen = spectra[train], spectra[test]
-        ours.append(clone(model).fit(seen, codes[train]).predict_proba(unseen))
-        theirs.append(logistic_baseline(seen, unseen))
+    ours = [
+        clone(model).fit(spectra[train], codes[train]).predict_proba(spectra[test]) for train, test in splits
+    ]
+    theirs = logistic_baseline(spectra, codes, splits)
 
+    rows = np.concatenate([test for _, test in splits])
+    protocol = [f"Balanced accuracy on {_held_out(plans)}.", *plan.remarks]
+    if len(untested := np.delete(classes, codes[rows])):
+        protocol.append(f"Not tested, for want of labels in two {unit}: {listed(untested)}.")
+    found = np.concatenate(ours), theirs, " ".join(protocol), _about(spectra, plans)
+    return Validation(classes, rows, codes[rows], plan.units[rows], *found)
+
+
+def logistic_baseline(
+    spectra: Spectra, codes: NDArray[Any], splits: Sequence[tuple[Rows, Rows]]
+) -> NDArray[np.float64]:
+    """The probabilities that logistic regression, with equal class weights, gives each split's test rows."""
+    labelled = np.flatnonzero(codes >= 0)
+    # The recipe treats each spectrum on its own and learns nothing, so the folds can share it.
+    step = usual_recipe(spectra.shape[1]).fit(spectra[:1])
+    x = step.transform_block(spectra.intensity[labelled])
+
+    def tested(train: Rows, test: Rows) -> NDArray[np.float64]:
+        train = train[codes[train] >= 0]
+        seen, unseen = (x[np.searchsorted(labelled, rows)].astype(float) for rows in (train, test))
+        scale = seen.std() or 1.0
+        seen /= scale
+        model = LogisticRegression(class_weight="balanced", max_iter=2000)
+        return model.fit(seen, codes[train]).predict_proba(unseen / scale)
+
+    return np.concatenate(side_by_side([partial(tested, *split) for split in splits]))
+
+
+def _held_out(plans: Sequence[Folds]) -> str:
+    """Such as "60 held-out spectra in 5 folds, each of the 12 groups in one fold"."""
+    plan = plans[0]
     rows = np.concatenate([test for _, test in plan.splits])
-    split = (
-        "split by spectrum, as no groups were given, so new samples may score lower"
-        if spectra.groups is None
-        else f"each of the {len(np.unique(plan.units[rows]))} groups in one fold"
-    )
-    protocol = f"Balanced accuracy on {len(rows)} held-out spectra in {len(plan.splits)} folds, {split}."
-    if not plan.testable.all():
-        protocol += f" Not tested, for want of labels in two {unit}: {listed(classes[~plan.testable])}."
-    found = np.concatenate(ours), np.concatenate(theirs)
-    return Validation(classes, rows, codes[rows], plan.units[rows], *found, protocol)
+    if plan.by_group:
+        split = f"each of the {len(np.unique(plan.units[rows]))} groups in one fold"
+    else:
+        cause = "most have no group" if plan.remarks else "no groups were given"
+        split = f"split by spectrum, as {cause}, so new samples may score lower"
+    repeated = f" dealt {len(plans)} times" if len(plans) > 1 else ""
+    return f"{len(rows)} held-out spectra in {len(plan.splits)} folds{repeated}, {split}"
 
 
-def logistic_baseline(training: Spectra, test: Spectra) -> NDArray[np.float64]:
-    """The probabilities that logistic regression, with equal class weights, gives the `test` spectra."""
-    codes = encode_labels(training.labels)[1]
-    labelled = training if (codes >= 0).all() else training[codes >= 0]
-    step = usual_recipe(training.shape[1]).fit(labelled)
-    x, new = (step.transform_block(part.intensity).astype(float) for part in (labelled, test))
-    scale = x.std() or 1.0
-    x /= scale
-    model = LogisticRegression(class_weight="balanced", max_iter=2000)
-    return side_by_side([lambda: model.fit(x, codes[codes >= 0])])[0].predict_proba(new / scale)
+def _about(spectra: Spectra, plans: Sequence[Folds]) -> pd.DataFrame:
+    parts = [
+        named(spectra, test, plan.by_group).assign(repeat=repeat, fold=fold)
+        for repeat, plan in enumerate(plans, 1)
+        for fold, (_, test) in enumerate(plan.splits, 1)
+    ]
+    return pd.concat(parts, ignore_index=True)
+
+
+def named(spectra: Spectra, rows: Rows, by_group: bool) -> pd.DataFrame:
+    """The name, or else the number, of each of `rows`, and perhaps its group."""
+    table = pd.DataFrame({"name": rows if spectra.names is None else spectra.names[rows]})
+    return table.assign(group=np.asarray(spectra.groups)[rows]) if by_group else table

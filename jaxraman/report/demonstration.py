@@ -35,7 +35,10 @@ def score_study(model: AutoClassifier, study: Study) -> Validation:
     """The results on the test batches of `model`, fitted on the others, and of logistic regression."""
     training, test = study
     classes, truth = encode_labels(test.labels)
-    ours, theirs = model.predict_proba(test), logistic_baseline(training, test)
+    both = Spectra(np.vstack([training.intensity, test.intensity]), training.axis)
+    codes = np.concatenate([encode_labels(training.labels)[1], truth])
+    split = np.arange(len(training)), np.arange(len(training), len(both))
+    ours, theirs = model.predict_proba(test), logistic_baseline(both, codes, [split])
     batches: Any = test.groups
     protocol = (
         f"Balanced accuracy on {len(test)} simulated spectra from {len(set(batches))} batches that took no "

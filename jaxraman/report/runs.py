@@ -14,7 +14,7 @@ from jaxraman.auto.classifier import AutoClassifier
 from jaxraman.auto.identification import identify
 from jaxraman.estimators import GNNE
 from jaxraman.estimators.featured import sample_rows
-from jaxraman.evaluation.validation import Validation
+from jaxraman.evaluation.class_results import Validation
 from jaxraman.report.drawing import classes_of, position
 from jaxraman.report.importance import band_importance, strongest_bands
 from jaxraman.report.map_figures import maps_in, plot_class_image, plot_embedding

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.metrics import auc, confusion_matrix, roc_curve
 
 from jaxraman.errors import InputError
-from jaxraman.evaluation.validation import Validation
+from jaxraman.evaluation.class_results import Validation
 from jaxraman.report.drawing import ACCENT, FAINT, SOFT, WIDE, canvas, colours, name_rows, plain
 
 _BASELINE = "logistic regression"

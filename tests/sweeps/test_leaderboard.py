@@ -9,10 +9,10 @@ from jaxraman.errors import InputError
 from jaxraman.evaluation import leaderboard
 
 
-def results(metric="balanced_accuracy", n_test=10_000, data="d", **methods):
+def results(metric="balanced_accuracy", n_test=10_000, data="d", n_groups=None, **methods):
     """A sweep's table, from each method's ``(folds, seeds)`` scores."""
     fixed = {"task": "classify", "data": data, "budget": "5", "dimensions": pd.NA, "protocol": "refit"}
-    sizes = {"n_train": 4 * n_test, "n_test": n_test, "n_labelled": 10}
+    sizes = {"n_train": 4 * n_test, "n_test": n_test, "n_groups": n_groups or n_test, "n_labelled": 10}
     return pd.DataFrame(
         {**fixed, "method": name, "settings": "", "seed": seed, "fold": fold, **sizes, metric: score}
         | {"error": "failed" if np.isnan(score) else ""}
@@ -53,6 +53,23 @@ def test_agreeing_folds_of_few_spectra_prove_little():
     board = leaderboard(results(n_test=4, a=np.ones(5), b=np.full(5, 0.95)))
     assert board["low"][0] == pytest.approx(20 / (20 + 1.96**2), abs=1e-4)
     assert board["difference_high"][1] > 0
+
+
+@pytest.mark.parametrize("scores", [[1, 1, 1], [1, 0.995, 0.998], [[1, 0.995, 0.998]]])
+def test_six_patients_are_six_however_many_spectra_they_gave(scores):
+    folds = len(scores)
+    board = leaderboard(results(n_groups=6 // folds, a=scores, b=np.array(scores) - 0.03))
+    assert board["low"][0] == pytest.approx(
+        stats.binomtest(6, 6).proportion_ci(method="wilson").low, abs=0.02
+    )
+    assert board["difference_high"][1] > 0
+
+
+@pytest.mark.parametrize(("metric", "widest"), [("balanced_accuracy", 1), ("mcc", 2)])
+def test_intervals_stay_within_possible_values(metric, widest):
+    board = leaderboard(results(metric, n_groups=2, a=[1, 0.5], b=[0.5, 0.6]), metric)
+    assert (board["difference_low"][1], board["difference_high"][1]) == (-widest, widest)
+    assert (board["low"][0], board["high"][0]) == (1 - widest, 1)
 
 
 def test_one_split_says_that_only_seeds_vary_and_no_variation_gives_no_interval():

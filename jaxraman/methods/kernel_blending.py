@@ -1,0 +1,93 @@
+"""Weighing candidates by their held-out predictions (Caruana et al. 2004, ensemble selection)."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+ROUNDS = 30
+_FOLDS = 5
+
+
+class Blend(NamedTuple):
+    """A mean of candidates.
+
+    Attributes:
+        shares: ``(candidates, targets)``; each column sums to 1.
+        held_out: ``(n, targets)``, each row by shares that were chosen without its unit.
+    """
+
+    shares: NDArray[np.float64]
+    held_out: NDArray[np.float64]
+
+
+def greedy(loss: Callable[[NDArray[Any]], NDArray[Any]], count: int, rounds: int = ROUNDS) -> NDArray[Any]:
+    """Shares of `count` candidates, found by adding the one that helps most, again and again.
+
+    `loss` takes ``(trials, count)`` shares and gives each trial's loss.
+    """
+    taken, steps = np.zeros(count), np.eye(count)
+    for done in range(rounds):
+        taken[np.argmin(loss((taken + steps) / (done + 1)))] += 1
+    return taken / rounds
+
+
+def least_squares_shares(products: NDArray[Any], rounds: int = ROUNDS) -> NDArray[np.float64]:
+    """`greedy` for squared errors, from the ``(..., candidates, candidates)`` products of the residuals."""
+    flat = products.reshape(-1, *products.shape[-2:])
+    each, own = np.arange(len(flat)), np.diagonal(flat, axis1=1, axis2=2)
+    taken, overlap = np.zeros(own.shape), np.zeros(own.shape)
+    for _ in range(rounds):
+        best = np.argmin(2 * overlap + own, axis=1)
+        taken[each, best] += 1
+        overlap += flat[each, best]
+    return (taken / rounds).reshape(products.shape[:-1])
+
+
+def blend(
+    held_out: NDArray[Any],
+    y: NDArray[Any],
+    weights: NDArray[Any],
+    units: NDArray[Any],
+    *,
+    together: bool = False,
+    families: NDArray[Any] | None = None,
+) -> Blend:
+    """The blend of ``(candidates, n, targets)`` held-out predictions with the least squared error.
+
+    It is chosen several times, each without some of the units, and the shares are averaged. That steadies
+    them, and keeps the choice from flattering the blend's own held-out predictions.
+
+    Args:
+        held_out: of any models; a candidate with a NaN where `y` has none is not used for that target.
+        y: ``(n, targets)``, with NaN where missing.
+        weights: of the rows.
+        units: the held-out unit of each row.
+        together: choose one blend for all the columns, as classes need.
+        families: a label a candidate. Each family gets its own blend, and these are averaged.
+    """
+    count, targets = len(held_out), y.shape[1]
+    codes = np.unique(units, return_inverse=True)[1]
+    folds = np.random.default_rng(0).permutation(codes.max() + 1)[codes] % _FOLDS
+    families = np.zeros(count) if families is None else families
+    shares, blended = np.zeros((count, targets)), np.full(y.shape, np.nan)
+    for columns in [slice(None)] if together else [slice(t, t + 1) for t in range(targets)]:
+        known = ~np.isnan(y[:, columns]).any(axis=1)
+        usable = np.flatnonzero(np.isfinite(held_out[:, :, columns]).all(axis=2)[:, known].all(axis=1))
+        parts = [np.flatnonzero(known & (folds == fold)) for fold in np.unique(folds[known])]
+        products = []
+        for rows in parts:
+            residuals = (held_out[usable[:, None], rows, columns] - y[rows, columns]) * weights[
+                rows, None
+            ] ** 0.5
+            products.append((flat := residuals.reshape(len(usable), -1)) @ flat.T)
+        others = np.sum(products, axis=0) - np.array(products)
+        kinds = [np.flatnonzero(families[usable] == family) for family in np.unique(families[usable])]
+        chosen = np.zeros((len(parts), len(usable)))
+        for own in kinds:
+            chosen[:, own] = least_squares_shares(others[:, own[:, None], own]) / len(kinds)
+        for rows, own in zip(parts, chosen, strict=True):
+            blended[rows, columns] = np.tensordot(own, held_out[usable[:, None], rows, columns], 1)
+        shares[usable, columns] = chosen.mean(axis=0)[:, None]
+    return Blend(shares, blended)

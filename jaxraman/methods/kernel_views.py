@@ -1,0 +1,132 @@
+"""The pretreatments on which kernel models are fitted. A learnt view is a dict of float32 arrays."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+type Arrays = dict[str, Any]
+
+RAW = "raw"
+_MOST_POINTS = 2048
+_SAMPLE_ROWS = 512
+
+
+@dataclass(frozen=True)
+class View:
+    """One pretreatment, whose parts apply in the order of these fields, and the kernels to fit on it.
+
+    Attributes:
+        source: which of the inputs it starts from, if there are several.
+        snv: give each spectrum a mean of 0 and a standard deviation of 1.
+        width: points in a Savitzky-Golay window, or 1 for no filter. Smooth results are thinned.
+        order: of the derivative.
+        unit: divide each result by its length.
+        root: take the signed square root, so that weak bands count for more.
+        gammas: a kernel each: 0 is linear, and others are Gaussian, for rows of variance 1.
+    """
+
+    source: str = RAW
+    snv: bool = False
+    width: int = 1
+    order: int = 0
+    unit: bool = False
+    root: bool = False
+    gammas: tuple[float, ...] = (0.0, 0.03, 0.3)
+
+    @property
+    def name(self) -> str:
+        """The steps in words."""
+        filtered = ("smoothing", "first derivative", "second derivative")[self.order]
+        steps = {
+            self.source: self.source != RAW,
+            "SNV": self.snv,
+            f"{filtered} over {self.width}": self.width > 1,
+            "unit length": self.unit,
+            "square root": self.root,
+        }
+        return " + ".join(step for step, is_used in steps.items() if is_used) or "as measured"
+
+
+def standard_views(points: int, source: str = RAW) -> list[View]:
+    """The usual pretreatments of chemometrics, for spectra of this length."""
+    binning = -(-points // _MOST_POINTS)
+    narrow, wide = 10 * binning, 25 * binning
+    views = [
+        View(source, width=binning),
+        View(source, snv=True, width=binning),
+        View(source, width=narrow, order=1),
+        View(source, snv=True, width=narrow, order=1),
+        View(source, width=wide, order=1, unit=True),
+        View(source, width=wide, order=2),
+        View(source, width=narrow, order=2, unit=True),
+        View(source, width=narrow, order=1, unit=True, root=True),
+    ]
+    return [view for view in views if view.width == 1 or 3 * view.width <= points]
+
+
+def learn_view(view: View, x: NDArray[Any]) -> tuple[Arrays, NDArray[np.float64]]:
+    """What `viewed` needs, and its result for `x`, which is centred and has a total variance of 1."""
+    x = np.asarray(x, float)
+    sample = x[:: -(-len(x) // _SAMPLE_ROWS)]
+    # Squares of very large or very small intensities would not fit in float32.
+    learnt: Arrays = {"gain": _single(2.0 ** -np.frexp(np.abs(sample).mean())[1].clip(-100, 100))}
+    if view.snv:
+        learnt["snv"] = _single(1e-20)
+    if view.width > 1:
+        learnt["taps"] = _single(_taps(view.width, view.order))
+    if view.unit:
+        learnt["unit"] = _single(1e-24)
+    if view.root:
+        learnt["root"] = _single(1e-3 * np.mean(_treated(learnt, sample, np) ** 2) + 1e-30)
+    z = _treated(learnt, x, np)
+    learnt["mean"] = _single(z.mean(axis=0))
+    z -= learnt["mean"]
+    spread = np.sqrt(np.vdot(z, z) / len(z))
+    # What varies only by rounding, as copies of one spectrum do after SNV, holds nothing to learn.
+    learnt["scale"] = _single(1 / spread if spread > 1e-6 * np.linalg.norm(learnt["mean"]) + 1e-15 else 0)
+    z *= learnt["scale"]
+    return learnt, z
+
+
+def viewed(learnt: Arrays, x: Any, xp: Any) -> Any:
+    """Spectra ``(..., points)`` as a learnt view sees them."""
+    z = _treated(learnt, x, xp)
+    return (z - row(learnt["mean"], z)) * learnt["scale"]
+
+
+def row(vector: Any, like: Any) -> Any:
+    """`vector` with as many dimensions as `like`, since JAX may be told not to add them itself."""
+    return vector.reshape((1,) * (like.ndim - 1) + (-1,))
+
+
+def _treated(learnt: Arrays, x: Any, xp: Any) -> Any:
+    x = x * learnt["gain"]
+    if "snv" in learnt:
+        x = _unit_length(x - x.mean(axis=-1, keepdims=True), learnt["snv"], xp)
+    if "taps" in learnt:
+        stride, taps = learnt["taps"].shape[1], learnt["taps"].reshape(-1)
+        stop = x.shape[-1] - len(taps) + 1
+        x = sum(x[..., i : i + stop : stride] * taps[i] for i in range(len(taps)))
+    if "unit" in learnt:
+        x = _unit_length(x, learnt["unit"], xp)
+    if "root" in learnt:  # rounded off at zero, where the root's slope is infinite
+        x = x / xp.sqrt(xp.sqrt(x * x + learnt["root"]))
+    return x
+
+
+def _unit_length(x: Any, floor: Any, xp: Any) -> Any:
+    return x / xp.sqrt((x * x).sum(axis=-1, keepdims=True) + floor)
+
+
+def _taps(width: int, order: int) -> NDArray[np.float64]:
+    """A Savitzky-Golay filter, in rows as long as the step between the results that are kept."""
+    if not order:
+        return np.full((1, width), 1 / width)
+    stride = max(step for step in range(1, max(width // 5, 1) + 1) if width % step == 0)
+    return np.linalg.pinv(np.vander(np.linspace(-1, 1, width), 3, increasing=True))[order].reshape(-1, stride)
+
+
+def _single(values: Any) -> NDArray[np.float32]:
+    return np.array(values, np.float32)

@@ -21,12 +21,16 @@ from .estimators import LinearClassifier as LinearClassifier
 from .estimators import NeuralClassifier as NeuralClassifier
 from .estimators import NeuralClusterer as NeuralClusterer
 from .estimators import RamanNet as RamanNet
+from .estimators import RamanNetRegressor as RamanNetRegressor
 from .estimators import SCDCClustering as SCDCClustering
 from .estimators import fit_stacked as fit_stacked
 from .evaluation import compare as compare
 from .evaluation import validate as validate
+from .features.prepared import Prepared as Prepared
 from .io import read as read
 from .io import write as write
+from .model.exporting import export as export
+from .model.predictor import Predictor as Predictor
 from .model.saving import load as load
 from .model.saving import save as save
 from .spectra import Spectra as Spectra

@@ -31,6 +31,12 @@ class JaxramanWarning(UserWarning):
     """Something that the user should know, such as spectra having been resampled."""
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    """Whether the host or a device ran out of memory. XLA says so in a RuntimeError or a ValueError."""
+    text = str(error).lower() if isinstance(error, RuntimeError | ValueError) else ""
+    return isinstance(error, MemoryError) or "resource_exhausted" in text or "out of memory" in text
+
+
 def listed(items: Iterable[object], most: int = 5) -> str:
     """The first few items for a message, such as ``"3, 7, 9 and 12 more"``."""
     words = [str(item) for item in items]

@@ -12,10 +12,24 @@ from numpy.typing import NDArray
 from jaxraman._runtime.placement import on_accelerator
 from jaxraman._runtime.threads import side_by_side
 
+SAMPLE_ROWS = 4096
 _BLOCK_VALUES = 2**22
 _CHUNK = 1024
 CHUNK_SIZES = (1, 32, _CHUNK)
 _ONLY_THE_LARGEST = ContextVar("only the largest chunk size", default=False)
+
+
+def sample_rows(count: int, most: int = SAMPLE_ROWS) -> NDArray[np.intp]:
+    """All row numbers, or a fixed random choice of `most`, ascending."""
+    if count <= most:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
+
+
+def sample_each(codes: NDArray[Any], most: int) -> NDArray[np.intp]:
+    """The rows whose code is not negative, at most `most` of each code, ascending."""
+    kinds = (np.flatnonzero(codes == code) for code in range(codes.max() + 1))
+    return np.sort(np.concatenate([rows[sample_rows(len(rows), most)] for rows in kinds]))
 
 
 def row_blocks(intensity: NDArray[Any], values: int = _BLOCK_VALUES) -> Iterator[NDArray[Any]]:

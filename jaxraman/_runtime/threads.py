@@ -49,7 +49,7 @@ class _OneBlasThread:
                 self._limit.close()
 
 
-_ONE_BLAS_THREAD = _OneBlasThread()
+one_blas_thread = _OneBlasThread()
 
 
 def side_by_side[T](tasks: Sequence[Callable[[], T]]) -> list[T]:
@@ -57,5 +57,5 @@ def side_by_side[T](tasks: Sequence[Callable[[], T]]) -> list[T]:
 
     Their matrices are small: BLAS's own threads gain nothing, and on a busy machine lose tenfold.
     """
-    with _ONE_BLAS_THREAD, workers(len(tasks)) as each:
+    with one_blas_thread, workers(len(tasks)) as each:
         return list(each(lambda task: task(), tasks))

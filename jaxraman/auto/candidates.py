@@ -8,17 +8,16 @@ from sklearn.base import clone
 
 from jaxraman._runtime.threads import side_by_side
 from jaxraman.errors import InputError
-from jaxraman.estimators.featured import FeaturedClassifier
+from jaxraman.estimators.base import Estimator
 from jaxraman.estimators.linear import LinearClassifier
 from jaxraman.estimators.neural import NeuralEstimator, fit_stacked
 from jaxraman.estimators.ramannet import RamanNet
 from jaxraman.estimators.scdc import SCDC
-from jaxraman.estimators.sharing import Shared
 from jaxraman.preprocessing import SNV, Despike, Recipe, SavitzkyGolay, recipe
 from jaxraman.preprocessing.step import Step
 from jaxraman.training.devices import Devices
 
-MODELS: dict[str, type[FeaturedClassifier]] = {"scdc": SCDC, "ramannet": RamanNet, "linear": LinearClassifier}
+MODELS: dict[str, type[Estimator]] = {"scdc": SCDC, "ramannet": RamanNet, "linear": LinearClassifier}
 # Fewer points than this are a list of band heights, with no baseline or spike to find.
 _FEWEST_POINTS = 32
 
@@ -67,7 +66,7 @@ def candidates(models: Sequence[str], names: Sequence[str], can_choose: bool) ->
     ]
 
 
-def build(candidate: Candidate, step: Step | None, seed: int, steps: int | None) -> FeaturedClassifier:
+def build(candidate: Candidate, step: Step | None, seed: int, steps: int | None) -> Estimator:
     """An unfitted model for `candidate`, which applies `step` first."""
     model = MODELS[candidate.model]().set_params(preprocessing=None if step is None else clone(step))
     if isinstance(model, NeuralEstimator):
@@ -75,18 +74,11 @@ def build(candidate: Candidate, step: Step | None, seed: int, steps: int | None)
     return model
 
 
-def fit_all(fits: Sequence[tuple[FeaturedClassifier, Any, Any]], devices: Devices) -> None:
+def fit_all(fits: Sequence[tuple[Estimator, Any, Any]], devices: Devices) -> None:
     """Fit each (model, spectra, labels), the networks stacked and the features learnt once."""
-    shared = Shared()
-    side_by_side(
-        [
-            partial(model.fit_shared, X, y, shared)
-            for model, X, y in fits
-            if isinstance(model, LinearClassifier)
-        ]
-    )
+    side_by_side([partial(model.fit, X, y) for model, X, y in fits if isinstance(model, LinearClassifier)])
     networks: list[Any] = [fit for fit in fits if isinstance(fit[0], NeuralEstimator)]
     models, inputs, targets = ([fit[part] for fit in networks] for part in range(3))
-    for error in fit_stacked(models, inputs, targets, devices, shared=shared):
+    for error in fit_stacked(models, inputs, targets, devices):
         if error is not None:
             raise error

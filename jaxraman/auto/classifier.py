@@ -11,16 +11,19 @@ from scipy.special import softmax
 from sklearn.base import ClassifierMixin, clone
 from sklearn.utils import check_random_state
 
+from jaxraman._runtime.blocks import sample_rows
 from jaxraman._runtime.threads import side_by_side
 from jaxraman.auto import calibration, novelty
 from jaxraman.auto.candidates import Candidate, build, candidates, fit_all, recipes
 from jaxraman.errors import InputError
-from jaxraman.estimators.featured import FeaturedClassifier, class_codes, sample_rows
+from jaxraman.estimators.base import Estimator
 from jaxraman.features import maps as features
+from jaxraman.features.prepared import Prepared
+from jaxraman.model.predictor import Blend, Predictor
 from jaxraman.preprocessing.step import Step
 from jaxraman.spectra import Spectra, has_axis
-from jaxraman.spectra.checking import SpectralEstimator
 from jaxraman.spectra.folds import Folds, make_folds
+from jaxraman.tasks.classes import Classes
 from jaxraman.training.devices import Devices
 
 _INNER_FOLDS = 3
@@ -29,7 +32,7 @@ _MOST_LABELLED = 4096
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class AutoClassifier(ClassifierMixin, SpectralEstimator):
+class AutoClassifier(ClassifierMixin, Estimator):
     """Takes raw spectra with few or all labels, and blends preprocessing and models by inner validation.
 
     Probabilities are calibrated on the same validation, for classes that are equally likely beforehand.
@@ -50,6 +53,9 @@ class AutoClassifier(ClassifierMixin, SpectralEstimator):
         choices_: for each member, its model, recipe and share.
     """
 
+    task = Classes()
+    _result = "members_"
+
     models: Sequence[str] = ("scdc", "ramannet", "linear")
     preprocessing: Any = "auto"
     steps: int | None = None
@@ -58,9 +64,8 @@ class AutoClassifier(ClassifierMixin, SpectralEstimator):
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
         """Train on the spectra `X`. `y` and `groups` default to those that `Spectra` carry."""
-        self.__dict__.pop("members_", None)
-        intensity = self._fit_input(X, min_spectra=2)
-        self.classes_, codes = class_codes(X, y, len(intensity))
+        whole = Prepared.of(X)
+        codes, X, intensity = self._begin(whole, y), whole.X, whole.checked(self.preprocessing)[0]
         groups = X.groups if groups is None and has_axis(X) else groups
         if groups is not None and np.shape(groups) != codes.shape:
             raise InputError(f"There are {len(codes)} spectra, but groups has shape {np.shape(groups)}.")
@@ -88,20 +93,10 @@ class AutoClassifier(ClassifierMixin, SpectralEstimator):
         self.summary_ = _summary(self.choices_, can_choose, folds, by_group)
 
         members = [build(offered[i], steps[offered[i].recipe], seed + int(i), self.steps) for i in kept]
-        fit_all([(member, X if has_axis(X) else intensity, codes) for member in members], self.devices)
+        fit_all([(member, whole, codes) for member in members], self.devices)
         self._learn_the_usual(members, [[trial[i] for i in kept] for trial in trials], prepared, known, folds)
         self.members_ = members
         return self
-
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """``(spectra, classes)`` calibrated probabilities."""
-        parts = self._map_input(X, lambda block: self._probabilities(self.members_, self._views(block)))
-        return np.concatenate(parts)
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        """The likeliest class of each spectrum, however unusual it is."""
-        codes = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[codes]
 
     def assess(self, X: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """`predict_proba`, and each spectrum's novelty: 0 is typical, and above 1 is unlike the training."""
@@ -119,13 +114,17 @@ class AutoClassifier(ClassifierMixin, SpectralEstimator):
     def whitened(self, X: Any) -> NDArray[np.float32]:
         """The features in which this model measures how alike two spectra are."""
         self._check_fitted()
-        feature_map, preprocess = self.detector_["features"], self.members_[0].preprocess
+        feature_map, preprocess = self.detector_["features"], self.predictor().steps[0].run
         return np.concatenate(
             self._map_input(X, lambda block: features.apply(feature_map, preprocess(block)))
         )
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "members_")
+    def _predictor(self) -> Predictor:
+        members = [member.predictor() for member in self.members_]
+        steps = {choice[1]: member.steps[0] for choice, member in zip(self.choices_, members, strict=True)}
+        views = tuple((list(steps).index(choice[1]),) for choice in self.choices_)
+        blend = Blend(tuple(member.model for member in members), self.factors_, views)
+        return Predictor(tuple(steps.values()), blend, self.task.head(self))
 
     def _prepared(self, step: Step, sample: NDArray[Any]) -> NDArray[np.float32]:
         given = sample if self.axis_ is None else Spectra(sample, self.axis_, unit=str(self.unit_))
@@ -134,22 +133,20 @@ class AutoClassifier(ClassifierMixin, SpectralEstimator):
     def _views(self, block: NDArray[Any]) -> dict[str, NDArray[np.float32]]:
         """The block after each recipe in the blend."""
         users = {choice[1]: member for choice, member in zip(self.choices_, self.members_, strict=True)}
-        return {name: member.preprocess(block) for name, member in users.items()}
+        return {name: member.predictor().views(block)[0] for name, member in users.items()}
 
-    def _probabilities(
-        self, members: Sequence[FeaturedClassifier], views: dict[str, Any]
-    ) -> NDArray[np.float64]:
+    def _probabilities(self, members: Sequence[Estimator], views: dict[str, Any]) -> NDArray[np.float64]:
         parts = zip(members, self.choices_, self.factors_, strict=True)
-        logits = sum(factor * member.block_logits(views[choice[1]]) for member, choice, factor in parts)
+        logits = sum(factor * member.predictor().model(views[choice[1]]) for member, choice, factor in parts)
         return softmax(np.asarray(logits, float), axis=1)
 
     def _trials(
         self, offered: list[Candidate], prepared: dict[str, Any], codes: NDArray[Any], folds: Folds, seed: int
-    ) -> list[list[FeaturedClassifier]]:
+    ) -> list[list[Estimator]]:
         """For each fold, every candidate fitted on its training rows."""
         trials, fits = [], []
         for train, _ in folds.splits:
-            inputs = {name: x[train] for name, x in prepared.items()}
+            inputs = {name: Prepared(x[train]) for name, x in prepared.items()}
             trials.append([build(each, None, seed + i, self.steps) for i, each in enumerate(offered)])
             fits += [
                 (m, inputs[each.recipe], codes[train]) for m, each in zip(trials[-1], offered, strict=True)
@@ -160,7 +157,7 @@ class AutoClassifier(ClassifierMixin, SpectralEstimator):
     def _blend(
         self,
         offered: list[Candidate],
-        trials: list[list[FeaturedClassifier]],
+        trials: list[list[Estimator]],
         prepared: dict[str, Any],
         codes: NDArray[Any],
         folds: Folds,
@@ -176,7 +173,7 @@ class AutoClassifier(ClassifierMixin, SpectralEstimator):
         logits = np.concatenate(
             [
                 [
-                    model.block_logits(prepared[each.recipe][test])
+                    model.predictor().model(prepared[each.recipe][test])
                     for model, each in zip(trial, offered, strict=True)
                 ]
                 for trial, test in zip(trials, tests, strict=True)
@@ -192,8 +189,8 @@ class AutoClassifier(ClassifierMixin, SpectralEstimator):
 
     def _learn_the_usual(
         self,
-        members: list[FeaturedClassifier],
-        trials: list[list[FeaturedClassifier]],
+        members: list[Estimator],
+        trials: list[list[Estimator]],
         prepared: dict[str, Any],
         codes: NDArray[Any],
         folds: Folds,
@@ -201,10 +198,10 @@ class AutoClassifier(ClassifierMixin, SpectralEstimator):
         """Fit the novelty detector, and set its limits and the conformal scores from held-out spectra."""
         x = prepared[self.choices_[0][1]]
 
-        def probabilities(models: list[FeaturedClassifier], rows: NDArray[Any]) -> NDArray[np.float64]:
+        def probabilities(models: list[Estimator], rows: NDArray[Any]) -> NDArray[np.float64]:
             return self._probabilities(models, {name: view[rows] for name, view in prepared.items()})
 
-        def detector(models: list[FeaturedClassifier], rows: NDArray[Any]) -> novelty.Detector:
+        def detector(models: list[Estimator], rows: NDArray[Any]) -> novelty.Detector:
             guessed = np.where(codes[rows] >= 0, codes[rows], probabilities(models, rows).argmax(axis=1))
             feature_map = {name: models[0].features_[name] for name in ("mean", "whitening")}
             return novelty.learn(x[rows], feature_map, guessed)

@@ -8,10 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from jaxraman import graph
+from jaxraman._runtime.blocks import sample_rows
 from jaxraman.auto import calibration
 from jaxraman.auto.classifier import AutoClassifier
 from jaxraman.errors import InputError
-from jaxraman.estimators.featured import sample_rows
 from jaxraman.spectra import Spectra
 from jaxraman.spectra.folds import group_units
 from jaxraman.spectra.labels import is_labelled

@@ -8,9 +8,10 @@ from typing import Annotated
 import typer
 
 from jaxraman import __version__
-from jaxraman.cli.cache import use_compilation_cache
+from jaxraman.cli.cache import repairing_the_cache, use_compilation_cache
 from jaxraman.cli.compare import compare
 from jaxraman.cli.demo import demo
+from jaxraman.cli.export import export
 from jaxraman.cli.fit import fit
 from jaxraman.cli.inspect import inspect
 from jaxraman.cli.predict import predict
@@ -19,7 +20,7 @@ from jaxraman.cli.printing import complain, say, warnings_as_notes
 from jaxraman.cli.reading import with_reading_options
 from jaxraman.cli.suggest import suggest
 from jaxraman.cli.unlabelled import cluster, embed
-from jaxraman.errors import JaxramanError
+from jaxraman.errors import JaxramanError, is_out_of_memory
 
 COMMANDS: list[Callable[..., None]] = [
     demo,
@@ -27,6 +28,7 @@ COMMANDS: list[Callable[..., None]] = [
     preprocess,
     fit,
     predict,
+    export,
     suggest,
     cluster,
     embed,
@@ -66,7 +68,7 @@ def run(arguments: Sequence[str]) -> int:
     A command that takes a `typer.Context` finds the `arguments` in its ``obj``.
     """
     try:
-        with warnings_as_notes():
+        with warnings_as_notes(), repairing_the_cache():
             app(list(arguments), prog_name="jaxraman", obj=list(arguments))
     except SystemExit as ending:  # typer's way to finish; after Ctrl-C its status is 130
         return int(ending.code or 0)
@@ -74,7 +76,9 @@ def run(arguments: Sequence[str]) -> int:
         complain(str(error))
     except OSError as error:
         complain(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
-    except MemoryError:
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
         complain("There is not enough memory; use fewer spectra, or one .npy file, which stays on disk.")
     return 1
 

@@ -1,7 +1,14 @@
 """JAX's persistent compilation cache, which the command line turns on and the library never does."""
 
 import os
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+
+_UNREADABLE = r"Error reading persistent compilation cache entry for '([\w.<>-]+)'"
 
 
 def use_compilation_cache() -> None:
@@ -11,6 +18,24 @@ def use_compilation_cache() -> None:
     os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder)
     # A prediction is a few programs that each compile in under JAX's default threshold of a second.
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+
+
+@contextmanager
+def repairing_the_cache() -> Iterator[None]:
+    """Delete what JAX finds unreadable, as a kill may leave it. JAX never overwrites an entry."""
+
+    def show(message: Warning | str, *rest: Any, **more: Any) -> None:
+        folder = os.environ.get("JAX_COMPILATION_CACHE_DIR")
+        if not (folder and (found := re.match(_UNREADABLE, str(message)))):
+            return usual(message, *rest, **more)
+        # The warning names only the function, so its other shapes are compiled again too.
+        for entry in Path(folder).glob(f"{found[1]}-*"):
+            entry.unlink(missing_ok=True)
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("always", _UNREADABLE)
+        usual, warnings.showwarning = warnings.showwarning, show
+        yield
 
 
 def private_cache_folder() -> Path | None:

@@ -5,5 +5,6 @@ from .linear import LinearClassifier as LinearClassifier
 from .neural import NeuralEstimator as NeuralEstimator
 from .neural import fit_stacked as fit_stacked
 from .ramannet import RamanNet as RamanNet
+from .ramannet import RamanNetRegressor as RamanNetRegressor
 from .scdc import SCDC as SCDC
 from .scdc import SCDCClustering as SCDCClustering

@@ -1,19 +1,21 @@
-"""RamanNet, for spectra that all have labels."""
+"""RamanNet, for spectra that all have labels or amounts."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
-from sklearn.preprocessing import normalize
+from sklearn.base import ClassifierMixin, RegressorMixin
 
-from jaxraman.estimators.roles import EmbeddingMixin, NeuralClassifierMixin
-from jaxraman.methods.ramannet import RamanNetMethod
+from jaxraman.estimators.gnne import EmbeddingMixin
+from jaxraman.estimators.neural import NeuralEstimator
+from jaxraman.methods.ramannet import RamanNetDefaults, RamanNetMethod
+from jaxraman.tasks.amounts import Amounts
+from jaxraman.tasks.classes import Classes
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class RamanNet(NeuralClassifierMixin, EmbeddingMixin):
+class RamanNet(ClassifierMixin, EmbeddingMixin, RamanNetDefaults, NeuralEstimator):
     """A classifier with a dense layer of its own for each window of the spectrum.
 
     Unlabelled spectra only help to learn the features.
@@ -33,47 +35,29 @@ class RamanNet(NeuralClassifierMixin, EmbeddingMixin):
         balanced: draw every class equally often.
         triplet_weight: the triplet loss's share; cross-entropy has the rest.
         margin: of the triplet loss.
-        epochs: if given, replaces `steps`, and the rate falls by a tenth after 10 stalled epochs.
+        epochs: in place of `steps`; the rate falls by a tenth after 10 stalled epochs.
 
     The other arguments are `NeuralEstimator`'s.
     """
 
+    task = Classes(signed=True)
     method_type = RamanNetMethod
-    takes_signed_labels = True
 
-    features: str = "whitened spectra"
-    window_step: int = 25
-    window_units: int = 24
-    keep_tail: bool = True
-    hidden: Sequence[int] = (128, 32)
-    dropout: Sequence[float] = (0.0, 0.0, 0.0)
-    slope: float = 0.5
-    momentum: float = 0.9
-    augmentations: Sequence[str] = ("noise", "difference")
-    noise: float = 0.7
-    difference: float = 0.2
-    balanced: bool = True
-    triplet_weight: float = 0.1
-    margin: float = 0.5
-    epochs: int | None = None
-    steps: int = 800
-    batch_size: int = 64
-    learning_rate: float = 1e-2
-    decay: float = 1.0
-    weight_decay: float = 0.5
-
-    @classmethod
-    def paper(cls, **changes: Any) -> Self:
-        """With the published settings, and any `changes`."""
-        epochs = None if "steps" in changes else 100
-        return cls(**cls._published(features="spectra", epochs=epochs) | changes)
-
-    def transform(self, X: Any) -> NDArray[np.float32]:
+    def transform(self, X: Any) -> NDArray[Any]:
         """The embedding of each spectrum, of unit length."""
-        return normalize(self._output(X, "embedding"))
+        embedding = self.embed(X)
+        return embedding / ((embedding**2).sum(axis=1, keepdims=True) + 1e-30) ** 0.5
 
-    def _settings(self, rows: int) -> dict[str, Any]:
-        if self.epochs is None:
-            return super()._settings(rows)
-        an_epoch = -(-rows // max(self.batch_size, 1))
-        return super()._settings(rows) | {"steps": self.epochs * an_epoch, "plateau_steps": an_epoch}
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class RamanNetRegressor(RegressorMixin, RamanNetDefaults, NeuralEstimator):
+    """RamanNet for amounts: one target or several, with NaN where one is missing.
+
+    It takes `RamanNet`'s arguments, and has no use for `balanced`, `triplet_weight` or `margin`.
+    """
+
+    task = Amounts()
+    method_type = RamanNetMethod
+
+    augmentations: Sequence[str] = ("noise",)
+    noise: float = 0.3

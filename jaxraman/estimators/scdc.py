@@ -1,65 +1,23 @@
 """SCDC, for few labels or none."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin, ClusterMixin
 
+from jaxraman._runtime.blocks import sample_rows
 from jaxraman.errors import InputError
-from jaxraman.estimators.featured import sample_rows
-from jaxraman.estimators.neural import Labels, NeuralEstimator
-from jaxraman.estimators.roles import NeuralClassifierMixin, NeuralClusterMixin
+from jaxraman.estimators.neural import NeuralEstimator
+from jaxraman.features.prepared import Featured
 from jaxraman.features.spectral import spectral_clusters
-from jaxraman.methods.scdc import SCDCMethod
-from jaxraman.preprocessing import recipe
+from jaxraman.methods.scdc import SCDCDefaults, SCDCMethod
+from jaxraman.tasks.classes import Classes
+from jaxraman.tasks.clusters import Clusters
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class _SCDCSettings(NeuralEstimator):
-    method_type = SCDCMethod
-
-    features: str = "whitened"
-    encoder: str = "dense"
-    width: int = 128
-    head_width: int = 0
-    augmentations: Sequence[str] = ("noise", "neighbour", "difference")
-    n_neighbors: int = 5
-    noise: float = 0.8
-    strong_noise: float = 0.8
-    difference: float = 0.2
-    temperature: float = 0.15
-    category_temperature: float = 0.5
-    threshold: float = 0.9
-    supervised_weight: float = 4.0
-    embedding_weight: float = 1.0
-    category_weight: float = 1.0
-    entropy_weight: float = 2.0
-    pseudo_weight: float = 2.0
-    calibrate_embedding: bool = True
-    ramp: float = 0.3
-    equal_classes: bool = False
-    balanced: bool = True
-    steps: int = 800
-    batch_size: int = 64
-    labelled_batch: int = 32
-    learning_rate: float = 1e-2
-    decay: float = 1.0
-    weight_decay: float = 3.0
-
-    @classmethod
-    def paper(cls, *arguments: Any, **changes: Any) -> Self:
-        """With the published settings, and any `changes`. Layer sizes and steps are our choice."""
-        return cls(*arguments, **cls._published(features="spectra", preprocessing=recipe("scdc")) | changes)
-
-    def embed(self, X: Any) -> NDArray[np.float32]:
-        """The embedding head's output for each spectrum."""
-        return self._output(X, "embedding")
-
-
-@dataclass(repr=False, eq=False, kw_only=True)
-class SCDC(NeuralClassifierMixin, _SCDCSettings):
+class SCDC(ClassifierMixin, SCDCDefaults, NeuralEstimator):
     """A classifier that learns from a few labelled spectra and many unlabelled ones.
 
     The label -1, None, "" or NaN marks an unlabelled spectrum. A weight of 0 switches its term off.
@@ -92,9 +50,12 @@ class SCDC(NeuralClassifierMixin, _SCDCSettings):
     The other arguments are `NeuralEstimator`'s.
     """
 
+    task = Classes()
+    method_type = SCDCMethod
+
 
 @dataclass(repr=False, eq=False)
-class SCDCClustering(NeuralClusterMixin, _SCDCSettings):
+class SCDCClustering(ClusterMixin, SCDCDefaults, NeuralEstimator):
     """Clusters spectra without labels, and assigns new ones to the clusters.
 
     Args:
@@ -103,28 +64,28 @@ class SCDCClustering(NeuralClusterMixin, _SCDCSettings):
             "random" starts from nothing, as published.
 
     The other arguments are `SCDC`'s.
+
+    Attributes:
+        labels_: the cluster of each training spectrum.
     """
+
+    task = Clusters()
+    method_type = SCDCMethod
 
     n_clusters: int = 8
     _: KW_ONLY
     init: str = "spectral"
 
-    @classmethod
-    def _published(cls, **settings: Any) -> dict[str, Any]:
-        return super()._published(init="random", **settings)
-
-    def _labels(self, X: Any, y: Any, count: int) -> Labels:
+    def _given(self) -> dict[str, Any]:
         if self.init not in ("spectral", "random"):
             raise InputError(f"init takes 'spectral' or 'random', not {self.init!r}.")
-        return super()._labels(X, y, count)
+        return super()._given() | ({"labelled_batch": 0} if self.init == "random" else {})
 
-    def _settings(self, rows: int) -> dict[str, Any]:
-        return super()._settings(rows) | ({"labelled_batch": 0} if self.init == "random" else {})
-
-    def _guide(self, labels: Labels, count: int, features_of: Callable[[Any], Any]) -> Labels:
+    def _guide(self, targets: Any, featured: Featured) -> Any:
         if self.init == "random":
             return None
-        rows = sample_rows(count)
-        guide = np.full(count, -1, np.int32)
-        guide[rows] = spectral_clusters(features_of(rows), self.n_clusters)
+        rows, guide = sample_rows(len(featured.view)), np.full(len(featured.view), -1, np.int32)
+        guide[rows] = featured.once(
+            self.n_clusters, lambda: spectral_clusters(featured.rows(rows), self.n_clusters)
+        )
         return guide

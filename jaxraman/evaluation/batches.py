@@ -54,7 +54,7 @@ def make_batches(
         used, depth, size = local[:1], 1, 1
         if family[0].contender.stacks:
             used = local[: min(width, share)]
-            room = max(HOST_MEMORY // _host_bytes(problem, family[0].contender), 1)
+            room = max(HOST_MEMORY // _host_bytes(problem, family[0]), 1)
             depth = stack or worthwhile_stack(share, used, room // len(used))
             at_once = depth * len(used)
             rounds = min(threads * _CPU_ROUNDS if threads > 1 else 1, room // at_once)
@@ -63,9 +63,8 @@ def make_batches(
             yield Batch(problem, family[first : first + size], used, depth)
 
 
-def _host_bytes(problem: Problem, contender: Contender) -> int:
-    """Generously, the size of one fit's padded training set."""
+def _host_bytes(problem: Problem, trial: Trial) -> int:
+    """Generously, what one fit holds of its own: its weights and, if no others share them, its features."""
     rows, points = problem.spectra.shape
-    return (
-        8 * max(rows, 2048) * (max(points, 512) if contender.example.features == "spectra" else _LEARNT_WIDTH)
-    )
+    width = max(points, 512) if trial.contender.example.features == "spectra" else _LEARNT_WIDTH
+    return 8 * (max(rows, 2048) * width if trial.has_own_rows else 2048 * width + 4 * rows)

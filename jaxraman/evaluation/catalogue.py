@@ -2,7 +2,7 @@
 
 import dataclasses
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any, Literal
 
@@ -21,7 +21,7 @@ class Entry:
         uses_unlabelled: if False, it is to be given only the labelled rows.
     """
 
-    task: Literal["classify", "cluster", "embed"]
+    task: Literal["classify", "cluster", "embed", "regress"]
     make: Callable[..., Any]
     uses_unlabelled: bool = True
 
@@ -93,6 +93,7 @@ _OURS = {
     "scdc-clustering-paper": Entry("cluster", partial(_seeded, "jaxraman:SCDCClustering.paper")),
     "ramannet": Entry("classify", partial(_seeded, "jaxraman:RamanNet")),
     "ramannet-paper": Entry("classify", partial(_seeded, "jaxraman:RamanNet.paper"), uses_unlabelled=False),
+    "ramannet-regressor": Entry("regress", partial(_seeded, "jaxraman:RamanNetRegressor")),
     "gnne": Entry("embed", partial(_seeded, "jaxraman:GNNE")),
     "gnne-paper": Entry("embed", partial(_seeded, "jaxraman:GNNE.paper")),
 }
@@ -114,4 +115,18 @@ _CLASSICAL = {
     "tsne": Entry("embed", _tsne),
 }
 
-CATALOGUE: dict[str, Entry] = _OURS | _registered() | _CLASSICAL
+
+class _Catalogue(Mapping[str, Entry]):
+    """Reads the registry each time, so that it has the methods that a user has registered since."""
+
+    def __getitem__(self, name: str) -> Entry:
+        return (_OURS | _registered() | _CLASSICAL)[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_OURS | _registered() | _CLASSICAL)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+CATALOGUE: Mapping[str, Entry] = _Catalogue()

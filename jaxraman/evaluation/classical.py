@@ -21,8 +21,8 @@ from sklearn.svm import SVC
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from jaxraman.errors import InputError
-from jaxraman.estimators.featured import class_codes
 from jaxraman.spectra.folds import make_folds
+from jaxraman.tasks.classes import class_codes
 
 _INNER_FOLDS = 3
 # LDA's cost grows with the cube of the points, so it is given principal components.

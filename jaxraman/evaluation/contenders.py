@@ -6,13 +6,13 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
 
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.model_selection import ParameterGrid
 from sklearn.pipeline import Pipeline
 
 from jaxraman.errors import InputError, listed
 from jaxraman.estimators.neural import NeuralEstimator
-from jaxraman.evaluation.catalogue import CATALOGUE
+from jaxraman.evaluation.catalogue import CATALOGUE, Entry
 from jaxraman.evaluation.store import fingerprint
 from jaxraman.spectra.checking import SpectralEstimator
 
@@ -63,7 +63,14 @@ class Contender:
         """Equal for the contenders that differ only in numbers which one compiled program takes as input."""
         fields = dataclasses.fields(self.example._method_type()) if self.stacks else ()
         traced = {field.name for field in fields if field.metadata.get("pytree_node", True)}
-        fixed = {k: v for k, v in self.settings.items() if k not in traced and not isinstance(v, float)}
+        given = self.settings.get("settings")
+        named = {
+            k.removeprefix("settings__"): v
+            for k, v in self.settings.items()
+            if v is not given or k != "settings"
+        }
+        named |= given if isinstance(given, dict) else {}
+        fixed = {k: v for k, v in named.items() if k not in traced and not isinstance(v, float)}
         return self.name, self.dimensions, describe(fixed)
 
 
@@ -92,7 +99,7 @@ def make_contenders(
         try:
             for size in dimensions if task == "embed" else [None]:
                 for settings in _points(grid.get(name, {})):
-                    make = partial(build, method, settings, size)
+                    make = partial(build, entry or method, settings, size)
                     contender = Contender(name, task, settings, size, unlabelled, make, make(0, 2))
                     first = contenders.setdefault((name, size, contender.description), contender)
                     if first is not contender and first.fingerprint != contender.fingerprint:
@@ -133,8 +140,7 @@ def as_list(values: Any) -> list[Any]:
     return list(values) if isinstance(values, list | tuple | range) else [values]
 
 
-def _from_catalogue(name: str, settings: dict[str, Any], size: int | None, seed: int, classes: int) -> Any:
-    entry = CATALOGUE[name]
+def _from_catalogue(entry: Entry, settings: dict[str, Any], size: int | None, seed: int, classes: int) -> Any:
     sizes = {"cluster": {"n_clusters": classes}, "embed": {"n_components": size or 2}}.get(entry.task, {})
     return entry.make(**{"random_state": seed} | sizes | settings)
 
@@ -144,7 +150,12 @@ def _from_estimator(given: Any, settings: dict[str, Any], size: int | None, seed
     seeds = {name: seed for name in estimator.get_params() if name.rpartition("__")[2] == "random_state"}
     if size is not None:
         _last_step(estimator).set_params(n_components=size)
-    return estimator.set_params(**seeds | clone(settings, safe=False))
+    changes, own = clone(settings, safe=False), estimator.get_params()
+    # A grid's `settings` add to those that the estimator came with.
+    for name in changes.keys() & own.keys():
+        if name.rpartition("__")[2] == "settings" and isinstance(changes[name], dict):
+            changes[name] = (own[name] or {}) | changes[name]
+    return estimator.set_params(**seeds | changes)
 
 
 def _last_step(estimator: Any) -> Any:
@@ -155,13 +166,15 @@ def _task(name: str, estimator: Any) -> str:
     if hasattr(estimator, "__sklearn_tags__") and not isinstance(estimator, type):
         if is_classifier(estimator):
             return "classify"
+        if is_regressor(estimator):
+            return "regress"
         if hasattr(estimator, "fit_predict"):
             return "cluster"
         if hasattr(estimator, "fit_transform"):
             return "embed"
     raise InputError(
         f"{name} is {estimator!r}, but a method is a name or an instance of a scikit-learn classifier, "
-        "clusterer or transformer."
+        "regressor, clusterer or transformer."
     )
 
 

@@ -1,6 +1,7 @@
 """`compare`: methods x data sets x label budgets x folds x seeds x settings, as one table."""
 
 import contextlib
+import functools
 import itertools
 import os
 import warnings
@@ -16,15 +17,21 @@ from jaxraman.errors import InputError, JaxramanWarning
 from jaxraman.evaluation.batches import Batch, Trial, make_batches
 from jaxraman.evaluation.budgets import Budget, budget_name
 from jaxraman.evaluation.contenders import Contender, as_list, make_contenders
-from jaxraman.evaluation.problems import WHOLE, Problem, make_problems
+from jaxraman.evaluation.problems import WHOLE, Problem, loaded, make_problems, named_data
 from jaxraman.evaluation.running import run_batch
 from jaxraman.evaluation.store import Scores, Store, fingerprint, fit_key
 from jaxraman.preprocessing import recipe
+from jaxraman.tasks.amounts import Amounts
+from jaxraman.tasks.classes import Classes
+from jaxraman.tasks.task import Task
 from jaxraman.training import checkpointing
 from jaxraman.training.devices import Devices, resolve
 from jaxraman.training.distributed import exchange
 
 _PROTOCOLS = ("auto", "refit", "whole")
+_SCORED_AS: dict[str, Task] = dict.fromkeys(["classify", "cluster", "embed"], Classes()) | {
+    "regress": Amounts()
+}
 
 
 def compare(
@@ -48,8 +55,8 @@ def compare(
 
     Args:
         methods: a name in `CATALOGUE` or a scikit-learn estimator; a list of them; or a dict of them by name.
-        data: labelled `Spectra`, a path, a public data set's name or a `Holdout`; a list; or a dict by name.
-        budgets: the classifiers' label budgets: a count a class (5), a share (0.1 or "10%"), or "all".
+        data: `Spectra`, a path, a public data set's name or a `Holdout`; a list; or a dict by name.
+        budgets: the labels to train on: a count a class (5; of amounts, in all), a share ("10%"), or "all".
         folds: how many, at most. Groups and exact copies stay whole, and test spectra are never seen.
         seeds: a count, or the seeds. Each draws the labels and replaces every `random_state`.
         grid: for each method's name, its settings and the values to try; or a list of such dicts.
@@ -117,13 +124,22 @@ class Sweep:
         if step is not None and not hasattr(step, "fit_transform"):
             raise InputError(f"preprocessing takes a recipe's name or a transformer, not {step!r}.")
         self._step_digest = fingerprint(step)
-        self._problems = make_problems(self.data, self.folds, step)
+        if not (isinstance(self.folds, Integral) and self.folds >= 2):
+            raise InputError(f"folds must be a whole number, 2 or more, not {self.folds!r}.")
+        data = {name: loaded(source) for name, source in named_data(self.data).items()}
+        self._problems: Callable[[Task], list[Problem]] = functools.cache(
+            lambda task: make_problems(data, task, self.folds, step)
+        )
 
     def run(self, methods: Any, grid: Mapping[str, Any] | None) -> pd.DataFrame:
         """The table of these methods. Under `jax.distributed` each process runs a share, and gets it all."""
         contenders = make_contenders(methods, grid, self._sizes)
         whole, devices = self._fitted_whole(contenders), resolve(self.devices)
-        plan = {problem: list(self._trials(problem, contenders, whole)) for problem in self._problems}
+        plan = {
+            problem: list(self._trials(problem, [c for c in contenders if _SCORED_AS[c.task] is task], whole))
+            for task in dict.fromkeys(_SCORED_AS[contender.task] for contender in contenders)
+            for problem in self._problems(task)
+        }
         batches = [batch for entry in plan.items() for batch in make_batches(*entry, devices, self.stack)]
         outline = fit_key([(batch.problem.name, len(batch.trials), batch.stack) for batch in batches])
         if len(set(exchange(outline))) > 1:
@@ -153,7 +169,7 @@ class Sweep:
 
     def _trials(self, problem: Problem, contenders: Sequence[Contender], whole: set[str]) -> Iterator[Trial]:
         for contender in contenders:
-            budgets: list[Any] = self._budgets if contender.task == "classify" else [None]
+            budgets: list[Any] = self._budgets if contender.task in ("classify", "regress") else [None]
             folds = [WHOLE] if contender.task in whole else range(len(problem.splits))
             yield from itertools.starmap(Trial, itertools.product([contender], budgets, self._seeds, folds))
 
@@ -161,13 +177,12 @@ class Sweep:
         store = None if self.store is None else Store(self.store)
         results: list[list[Scores | str]] = []
         done, total = 0, sum(len(batch.trials) for batch in batches)
-        for batch in batches:
-            for problem in self._problems:
-                if problem is not batch.problem:
-                    problem.release()
+        for batch, following in itertools.zip_longest(batches, batches[1:]):
             results.append(
                 self._resume(batch, store) if store else run_batch(batch, batch.trials, self.n_neighbors)
             )
+            if following and following.problem is not batch.problem:
+                batch.problem.release()
             done += len(batch.trials)
             if self.progress:
                 self.progress(done, total)
@@ -210,7 +225,6 @@ def _rows(problem: Problem, trial: Trial, result: Scores | str) -> Iterator[dict
     contender = trial.contender
     for scores in [{"error": result}] if isinstance(result, str) else result:
         fold = int(scores.get("fold", trial.fold))
-        train, test = problem.rows(fold)
         yield {
             "task": contender.task,
             "data": problem.name,
@@ -221,8 +235,7 @@ def _rows(problem: Problem, trial: Trial, result: Scores | str) -> Iterator[dict
             "settings": contender.description,
             "seed": trial.seed,
             "fold": pd.NA if fold == WHOLE else fold,
-            "n_train": len(train),
-            "n_test": len(test),
+            **problem.sizes[fold],
             "n_labelled": pd.NA,
             "error": "",
             **{name: value for name, value in scores.items() if name != "fold"},

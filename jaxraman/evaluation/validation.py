@@ -13,10 +13,10 @@ from sklearn.linear_model import LogisticRegression
 from jaxraman._runtime.threads import side_by_side
 from jaxraman.auto.candidates import usual_recipe
 from jaxraman.errors import InputError, listed
-from jaxraman.estimators.featured import class_codes
 from jaxraman.evaluation.class_results import Validation
 from jaxraman.spectra import Spectra
 from jaxraman.spectra.folds import Folds, Rows, make_folds
+from jaxraman.tasks.classes import class_codes
 
 
 class UntestableError(InputError):

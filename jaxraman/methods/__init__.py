@@ -3,6 +3,8 @@
 import pkgutil
 from typing import TYPE_CHECKING, NamedTuple
 
+from jaxraman.errors import InputError
+
 if TYPE_CHECKING:
     from jaxraman.training import Method
 
@@ -11,20 +13,20 @@ class Registered(NamedTuple):
     """Where a method's class is, so that it is imported only when used, and what it is for.
 
     Attributes:
-        path: ``module:Class`` within this package.
+        path: ``module:Class`` within this package; or the class, if it is a user's.
         tasks: "classify" if `NeuralClassifier` takes it, "cluster" if `NeuralClusterer` does.
         uses_unlabelled: whether its loss learns from spectra without labels.
         two_views: whether it is a `TwoViews`, and so can run on any of SCDC's encoders.
     """
 
-    path: str
+    path: "str | type[Method]"
     tasks: tuple[str, ...] = ("classify",)
     uses_unlabelled: bool = True
     two_views: bool = True
 
     def load(self) -> "type[Method]":
         """The method's class."""
-        return pkgutil.resolve_name(f"{__name__}.{self.path}")
+        return pkgutil.resolve_name(f"{__name__}.{self.path}") if isinstance(self.path, str) else self.path
 
 
 METHODS = {
@@ -44,3 +46,21 @@ METHODS = {
     "resnet": Registered("resnet:ResNetMethod", uses_unlabelled=False, two_views=False),
     "sanet": Registered("sanet:SANetMethod", uses_unlabelled=False, two_views=False),
 }
+
+
+def register(name: str, method: "type[Method]", tasks: tuple[str, ...] = ("classify",)) -> None:
+    """Give a method of your own a name, by which estimators and sweeps take it and model files keep it.
+
+    Args:
+        name: not that of one of jaxraman's. A program that loads such a model registers the same name first.
+        method: a subclass of `Method`.
+        tasks: "classify" for `NeuralClassifier`, "cluster" for `NeuralClusterer`, or both.
+    """
+    from jaxraman.methods.views import TwoViews
+    from jaxraman.training import Method
+
+    if not (isinstance(method, type) and issubclass(method, Method)):
+        raise InputError(f"A method is a subclass of jaxraman.training.Method, not {method!r}.")
+    if name in METHODS and isinstance(METHODS[name].path, str):
+        raise InputError(f"{name!r} is one of jaxraman's methods; choose another name.")
+    METHODS[name] = Registered(method, tuple(tasks), method.uses_unlabelled, issubclass(method, TwoViews))

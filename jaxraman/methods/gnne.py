@@ -1,6 +1,10 @@
 """GNNE: a network that keeps the edges of a kNN graph short (doi 10.1007/s12145-022-00917-1)."""
 
-from typing import Any, ClassVar
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, ClassVar, Self
 
 import jax
 import jax.numpy as jnp
@@ -10,6 +14,7 @@ from jax import Array
 from numpy.typing import NDArray
 
 from jaxraman import augment, graph, losses
+from jaxraman.errors import InputError
 from jaxraman.networks import GNNENetwork
 from jaxraman.training import Method, Step, Terms, TrainingSet, Tree, static
 
@@ -37,6 +42,29 @@ class GNNEMethod(Method):
 
     # Eight bits of mantissa would put the embedding on a visible grid.
     tolerates_bfloat16: ClassVar[bool] = False
+    usual_steps: ClassVar[int] = 1500
+    published: ClassVar[Mapping[str, Any]] = {
+        "features": "spectra",
+        "preprocessing": "gnne",
+        "min_dist": None,
+        "steps": None,
+        "epochs": 10,
+    }
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any], rows: int) -> Self:
+        method = super().of({"noisy": bool(given.get("noise")), **given}, rows)
+        if (min_dist := given.get("min_dist")) is not None:
+            if not (isinstance(min_dist, Real) and 0 <= float(min_dist) <= 1):
+                raise InputError(f"min_dist must be None or a number from 0 to 1, not {min_dist!r}.")
+            u, v = graph.similarity_shape(float(min_dist))
+            method = method.replace(u=u, v=v)
+        if given.get("epochs") is None or given.get("steps") is not None:
+            return method
+        # By Eq. 3 and 4, the weights sum to at most this.
+        weight = 2 * rows * math.log2(max(method.n_neighbors, 2))
+        draws = given["epochs"] * weight * (50 if rows <= 10_000 else 20)
+        return method.replace(steps=math.ceil(draws / max(method.batch_size, 1)))
 
     def network(self, slots: int) -> GNNENetwork:
         return GNNENetwork(self.n_components, self.hidden, self.dropout)
@@ -63,3 +91,27 @@ class GNNEMethod(Method):
 
     def optimizer(self) -> optax.GradientTransformation:
         return (optax.adamaxw if self.adamax else optax.adamw)(self.rate, weight_decay=self.weight_decay)
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class GNNEDefaults:
+    """The arguments of `jaxraman.GNNE`, which describes them, with our defaults."""
+
+    features: str = "blend"
+    n_neighbors: int = 15
+    neighbor_search: str = "auto"
+    min_dist: float | None = 0.25
+    hidden: Sequence[int] = (128, 64, 64)
+    dropout: float = 0.0
+    noise: float = 0.1
+    negatives: int = 8
+    repulsion: float = 2.0
+    softening: float = 0.1
+    ramp: float = 0.5
+    adamax: bool = False
+    epochs: int | None = None
+    steps: int | None = None
+    batch_size: int = 256
+    learning_rate: float = 1e-2
+    decay: float = 1.0
+    weight_decay: float = 0.0

@@ -1,5 +1,9 @@
 """RamanNet: triplet loss with cross-entropy, on every label."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
 import jax
 import optax
 from jax import Array
@@ -28,6 +32,22 @@ class RamanNetMethod(Method):
     triplet_weight: float = 0.5
     margin: float = 1.0
 
+    uses_unlabelled: ClassVar[bool] = False
+    published: ClassVar[Mapping[str, Any]] = {
+        "features": "spectra",
+        "preprocessing": None,
+        "steps": None,
+        "epochs": 100,
+    }
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any], rows: int) -> Self:
+        method = super().of(given, rows)
+        if given.get("epochs") is None or given.get("steps") is not None:
+            return method
+        an_epoch = -(-rows // max(method.batch_size, 1))
+        return method.replace(steps=given["epochs"] * an_epoch, plateau_steps=an_epoch)
+
     def network(self, slots: int) -> RamanNetNetwork:
         return RamanNetNetwork(
             slots,
@@ -49,10 +69,12 @@ class RamanNetMethod(Method):
     def loss(self, params: Tree, state: Tree, batch: Tree, step: Step) -> tuple[Terms, Tree]:
         x, labels = batch
         outputs, state = step.forward(params, state, x)
+        if step.data.amounts is not None:  # which make no triplets
+            return {"squared error": step.data.loss(outputs.logits, labels)}, state
         triplet = losses.semi_hard_triplet(losses.unit_length(outputs.embedding), labels, self.margin)
         return {
             "triplet": self.triplet_weight * triplet,
-            "cross-entropy": (1 - self.triplet_weight) * losses.cross_entropy(outputs.logits, labels),
+            "cross-entropy": (1 - self.triplet_weight) * step.data.loss(outputs.logits, labels),
         }, state
 
     def optimizer(self) -> optax.GradientTransformation:
@@ -62,3 +84,29 @@ class RamanNetMethod(Method):
             factor=0.9, patience=10, accumulation_size=self.plateau_steps
         )
         return optax.chain(super().optimizer(), plateau)
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class RamanNetDefaults:
+    """The arguments of `jaxraman.RamanNet`, which describes them, with our defaults."""
+
+    features: str = "whitened spectra"
+    window_step: int = 25
+    window_units: int = 24
+    keep_tail: bool = True
+    hidden: Sequence[int] = (128, 32)
+    dropout: Sequence[float] = (0.0, 0.0, 0.0)
+    slope: float = 0.5
+    momentum: float = 0.9
+    augmentations: Sequence[str] = ("noise", "difference")
+    noise: float = 0.7
+    difference: float = 0.2
+    balanced: bool = True
+    triplet_weight: float = 0.1
+    margin: float = 0.5
+    epochs: int | None = None
+    steps: int | None = None
+    batch_size: int = 64
+    learning_rate: float = 1e-2
+    decay: float = 1.0
+    weight_decay: float = 0.5

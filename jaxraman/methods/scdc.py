@@ -1,6 +1,8 @@
 """SCDC: self-calibrated dual contrasting (arXiv 2412.20060), with or without labels."""
 
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -30,6 +32,8 @@ class SCDCMethod(TwoViews):
     calibrate_embedding: bool = True
     ramp: float = 0.0
     equal_classes: bool = static(True)
+
+    published: ClassVar[Mapping[str, Any]] = {**TwoViews.published, "init": "random"}
 
     def training_set(
         self, x: NDArray[Any], labels: NDArray[Any] | None, n_classes: int, edges: NDArray[np.int32] | None
@@ -64,6 +68,39 @@ class SCDCMethod(TwoViews):
             "entropy": -ramp * self.entropy_weight * entropy,
             "pseudo": ramp * self.pseudo_weight * losses.log_loss(strong_logs, guesses),
         }, state
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class SCDCDefaults:
+    """The arguments of `jaxraman.SCDC`, which describes them, with our defaults."""
+
+    features: str = "whitened"
+    encoder: str = "dense"
+    width: int = 128
+    head_width: int = 0
+    augmentations: Sequence[str] = ("noise", "neighbour", "difference")
+    n_neighbors: int = 5
+    noise: float = 0.8
+    strong_noise: float = 0.8
+    difference: float = 0.2
+    temperature: float = 0.15
+    category_temperature: float = 0.5
+    threshold: float = 0.9
+    supervised_weight: float = 4.0
+    embedding_weight: float = 1.0
+    category_weight: float = 1.0
+    entropy_weight: float = 2.0
+    pseudo_weight: float = 2.0
+    calibrate_embedding: bool = True
+    ramp: float = 0.3
+    equal_classes: bool = False
+    balanced: bool = True
+    steps: int | None = None
+    batch_size: int = 64
+    labelled_batch: int = 32
+    learning_rate: float = 1e-2
+    decay: float = 1.0
+    weight_decay: float = 3.0
 
 
 def estimate_abundance(

@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 import jaxraman
 from jaxraman._runtime.atomic import atomic_write
 from jaxraman.errors import InputError, ModelFileError
+from jaxraman.methods import METHODS
 
 FORMAT = 1
 Arrays = dict[str, NDArray[Any]]
@@ -104,8 +105,11 @@ def _encode(value: Any, arrays: Arrays) -> Any:
         arrays[name := str(len(arrays))] = np.array(value, order="C")
         return {"array": name}
     if isinstance(value, type):
+        for name, registered in METHODS.items():
+            if registered.load() is value:
+                return name
         raise InputError(
-            f"A model of your own {value.__name__} cannot be saved until that method is registered."
+            f"A model of your own {value.__name__} cannot be saved until methods.register has named it."
         )
     if _class_named(type(value).__name__) is not type(value):
         raise InputError(
@@ -134,6 +138,11 @@ def _decode(value: Any, arrays: Arrays) -> Any:
     estimator_type = _class_named(name)
     if estimator_type is None or not all(map(_is_fitted_attribute, fitted)):
         raise ValueError(f"it holds an unknown {name!r}")
+    if settings.get("method", "scdc") not in METHODS:
+        raise ModelFileError(
+            f"This model was trained by the method {settings['method']!r}; "
+            "name its class with jaxraman.methods.register before loading."
+        )
     estimator = estimator_type(**settings)
     vars(estimator).update(fitted)
     return estimator

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.signal import find_peaks
 
+from jaxraman._runtime.blocks import sample_rows
 from jaxraman.auto.candidates import recipes
 from jaxraman.errors import InputError
-from jaxraman.estimators.featured import sample_rows
 from jaxraman.preprocessing import SNV, Recipe
 from jaxraman.spectra import Spectra
 from jaxraman.spectra.labels import encode_labels

@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike, NDArray
 
+from jaxraman._runtime.blocks import sample_rows
 from jaxraman.errors import InputError
-from jaxraman.estimators.featured import sample_rows
 from jaxraman.report.drawing import WIDE, canvas, class_legend, classes_of, colours, plain
 from jaxraman.spectra import Spectra
 

@@ -10,10 +10,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
+from jaxraman._runtime.blocks import sample_rows
 from jaxraman.auto.classifier import AutoClassifier
 from jaxraman.auto.identification import identify
 from jaxraman.estimators import GNNE
-from jaxraman.estimators.featured import sample_rows
 from jaxraman.evaluation.class_results import Validation
 from jaxraman.report.drawing import classes_of, position
 from jaxraman.report.importance import band_importance, strongest_bands

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from jaxraman.estimators.featured import sample_rows
+from jaxraman._runtime.blocks import sample_rows
 from jaxraman.report.drawing import (
     SOFT,
     WIDE,

@@ -5,5 +5,20 @@ from jaxraman.training.data import TrainingSet
 from jaxraman.training.job import Fit, Job
 from jaxraman.training.loop import train
 from jaxraman.training.method import Method, Step, Terms, Tree, static
+from jaxraman.training.step import Carry, init_fit, train_step
 
-__all__ = ["Fit", "Job", "Method", "Step", "Terms", "TrainingSet", "Tree", "checkpointing", "static", "train"]
+__all__ = [
+    "Carry",
+    "Fit",
+    "Job",
+    "Method",
+    "Step",
+    "Terms",
+    "TrainingSet",
+    "Tree",
+    "checkpointing",
+    "init_fit",
+    "static",
+    "train",
+    "train_step",
+]

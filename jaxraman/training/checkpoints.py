@@ -20,6 +20,7 @@ from jaxraman.training.job import Job
 from jaxraman.training.method import Tree
 
 _SUFFIX = ".checkpoint"
+_DIGEST_BYTES = 32
 
 
 @dataclass
@@ -35,8 +36,13 @@ class Checkpoints:
         digest = hashlib.sha256(repr((__version__, jax.__version__, setting)).encode())
         for job in jobs:
             digest.update(repr((job.method, job.seed, job.parts)).encode())
-            for leaf in jax.tree.leaves(job.data):
-                digest.update(np.asarray(leaf).tobytes())
+        leaves = jax.tree.leaves([(job.data, job.start) for job in jobs])
+        # Fits on the same spectra share their largest arrays, which are hashed once.
+        distinct = {id(leaf): leaf for leaf in leaves}
+        digests = {
+            key: hashlib.sha256(np.ascontiguousarray(leaf).data).digest() for key, leaf in distinct.items()
+        }
+        digest.update(b"".join(digests[id(leaf)] for leaf in leaves))
         path = self.folder / f"{digest.hexdigest()[:32]}{_SUFFIX}"
         self._used.add(path)
         return path
@@ -49,15 +55,16 @@ class Checkpoints:
         arrays = {f"carry/{index}": leaf for index, leaf in enumerate(jax.tree.leaves(carries))}
         arrays |= {term: np.stack([history[term] for history in histories]) for term in histories[0]}
         self.folder.mkdir(parents=True, exist_ok=True)
+        content = safetensors.numpy.save({name: np.array(a, order="C") for name, a in arrays.items()})
         with atomic_write(path) as stream:
-            stream.write(safetensors.numpy.save({name: np.array(a, order="C") for name, a in arrays.items()}))
+            stream.write(hashlib.sha256(content).digest() + content)
 
     def load(self, path: Path, fresh: Tree) -> tuple[Tree, list[dict[str, Any]]] | None:
-        """What `save` was given, shaped like the `fresh` carries; None if there is nothing to resume."""
-        try:
-            arrays = safetensors.numpy.load(path.read_bytes())
-        except (FileNotFoundError, safetensors.SafetensorError):
+        """What `save` was given, shaped like the `fresh` carries; None if it is absent or damaged."""
+        stored = path.read_bytes() if path.exists() else b""
+        if stored[:_DIGEST_BYTES] != hashlib.sha256(stored[_DIGEST_BYTES:]).digest():
             return None
+        arrays = safetensors.numpy.load(stored[_DIGEST_BYTES:])
         structure: Any = jax.tree.structure(fresh)
         carries = structure.unflatten([arrays.pop(f"carry/{index}") for index in range(structure.num_leaves)])
         return carries, [{term: arrays[term][fit] for term in sorted(arrays)} for fit in range(len(carries))]

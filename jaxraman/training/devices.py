@@ -1,6 +1,7 @@
 """Where fits run. Every use of `pmap` is here."""
 
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,31 +10,34 @@ import jax
 import numpy as np
 
 from jaxraman._runtime import cpu
+from jaxraman._runtime.placement import on_accelerator
 from jaxraman._runtime.threads import cores
 from jaxraman.errors import InputError
+from jaxraman.training.data import Pool, TrainingSet, pooled
 from jaxraman.training.method import Tree
 
 Devices = int | str | Sequence[Any] | None
 AXIS = "devices"
 HOST_MEMORY = 4 * 2**30
 _CPU_STACK = 4
+_SMALLEST_STACK = 8
 _LARGEST_STACK = 256
 
 
 def resolve(devices: Devices) -> tuple[Any, ...]:
-    """The devices meant by None (one), a count, "all", or a list of JAX devices."""
+    """The devices meant by None (one), a count of this process's, "all" of every process, or a list."""
+    available = jax.local_devices()
     if devices is None:
-        return (jax.local_devices()[0],)
-    available = jax.devices()
+        return (available[0],)
     if devices == "all":
-        return tuple(available)
+        return tuple(jax.devices())
     if isinstance(devices, int | np.integer) and 1 <= devices <= len(available):
         return tuple(available[:devices])
     if isinstance(devices, list | tuple) and devices:
         return tuple(devices)
     raise InputError(
         f"devices must be 'all', a list of JAX devices or a count up to the {len(available)} "
-        f"that JAX sees, not {devices!r}."
+        f"that this process has, not {devices!r}."
     )
 
 
@@ -41,6 +45,11 @@ def memory(device: Any) -> int:
     """The bytes that fits may plan to use on `device`: half an accelerator's, or a fixed share of a host."""
     limit = (device.memory_stats() or {}).get("bytes_limit")
     return limit // 2 if limit else HOST_MEMORY
+
+
+def room_for_features(device: Any) -> int:
+    """The bytes of features that one fit may hold at once, beside its edges and their padded copies."""
+    return memory(device) // (4 if accelerated([device]) else 16)
 
 
 def own(devices: Sequence[Any]) -> tuple[Any, ...]:
@@ -51,10 +60,16 @@ def own(devices: Sequence[Any]) -> tuple[Any, ...]:
 def worthwhile_stack(fits: int, devices: Sequence[Any], most: int = _LARGEST_STACK) -> int:
     """How many of `fits` alike fits it pays to stack on each device, up to `most`."""
     each = -(-fits // len(devices))
-    if devices[0].platform == "cpu":
+    if not accelerated(devices):
         # Larger stacks fall out of the cache, and a few fits would not repay another compilation.
         return even_share(_CPU_STACK, most) if each >= 4 * _CPU_STACK else 1
-    return even_share(each, min(most, _LARGEST_STACK))
+    # A few more fits cost an accelerator nothing, and another size of stack costs it seconds of compiling.
+    return even_share(max(each, _SMALLEST_STACK) if each > 1 else 1, min(most, _LARGEST_STACK))
+
+
+def accelerated(devices: Sequence[Any]) -> bool:
+    """Whether to make an accelerator's choices for `devices`."""
+    return on_accelerator() and devices[0].platform == jax.default_backend()
 
 
 def even_share(count: int, most: int) -> int:
@@ -64,7 +79,7 @@ def even_share(count: int, most: int) -> int:
 
 def stacks_at_once(devices: Sequence[Any]) -> int:
     """How many stacks run at once. XLA cannot keep several cores busy with one small step, so on CPU many."""
-    return cores() if len(devices) == 1 and devices[0].platform == "cpu" else 1
+    return cores() if len(devices) == 1 and not accelerated(devices) else 1
 
 
 @dataclass(frozen=True)
@@ -101,35 +116,65 @@ class Layout:
 
     def place(self, trees: Sequence[Tree]) -> Tree:
         """A tree for each fit, stacked on the devices. The last is repeated to fill the layout."""
-        count = int(np.prod(self._leading))
-        filled = [*trees, *[trees[-1]] * (count - len(trees))]
-
-        def stack(*leaves: Any) -> Any:
-            return np.reshape(
-                np.stack(leaves) if count > 1 else leaves[0], self._leading + np.shape(leaves[0])
-            )
-
-        stacked = jax.tree.map(stack, *filled)
+        width = len(own(self.devices))
+        filled = [*trees, *[trees[-1]] * (width * self.per_device - len(trees))]
+        stacks = [_stacked(fits, self.per_device > 1) for fits in itertools.batched(filled, self.per_device)]
         if len(self.devices) == 1:
-            return jax.device_put(stacked, self.devices[0])
-        return self.compile(_identity)(None, stacked)
+            return jax.device_put(stacks[0], self.devices[0])
+        return jax.pmap(_identity, devices=self.devices)(_stacked(stacks, True))
+
+    def gather(self, tree: Tree, count: int) -> Tree:
+        """A placed tree in NumPy, with its first `count` fits along a first axis."""
+        depth = len(self._leading)
+        return jax.tree.map(lambda leaf: np.array(leaf).reshape(-1, *leaf.shape[depth:])[:count], tree)
 
     def fetch(self, tree: Tree, count: int) -> list[Tree]:
         """The first `count` fits of a placed tree, in NumPy."""
-        flat = jax.tree.map(lambda leaf: np.array(leaf).reshape(-1, *leaf.shape[len(self._leading) :]), tree)
-        return [jax.tree.map(lambda leaf, fit=fit: leaf[fit], flat) for fit in range(count)]
+        leaves, structure = jax.tree.flatten(self.gather(tree, count))
+        return [jax.tree.unflatten(structure, [leaf[fit] for leaf in leaves]) for fit in range(count)]
 
 
-def _identity(_: None, tree: Tree) -> Tree:
+def _identity(tree: Tree) -> Tree:
     return tree
+
+
+def _is_whole_set(node: Any) -> bool:
+    return isinstance(node, TrainingSet) and node.pool is None and node.entry is None
+
+
+def _stacked(trees: Sequence[Tree], add_axis: bool) -> Tree:
+    """Trees as one, in which training sets share a pool."""
+
+    def stack(*nodes: Any) -> Any:
+        if _is_whole_set(nodes[0]):
+            pool, rest = pooled(nodes)
+            return _stacked(rest, add_axis).replace(pool=pool)
+        if not add_axis:
+            return nodes[0]
+        # The pools of different devices may hold different numbers of entries.
+        most = max(map(np.shape, nodes))
+        return np.stack([node if np.shape(node) == most else np.resize(node, most) for node in nodes])
+
+    return jax.tree.map(stack, *trees, is_leaf=_is_whole_set)
 
 
 @functools.cache
 def _compile(layout: Layout, function: Callable[..., Any], donate: tuple[int, ...]) -> Callable[..., Any]:
     @functools.wraps(function)
     def stacked(static: Any, *trees: Tree) -> Tree:
-        single = functools.partial(function, static)
-        return (jax.vmap(single) if layout.per_device > 1 else single)(*trees)
+        def single(*own: Tree) -> Tree:
+            return function(
+                static, *(tree.unpooled() if isinstance(tree, TrainingSet) else tree for tree in own)
+            )
+
+        if layout.per_device == 1:
+            return single(*trees)
+        axes = jax.tree.map(
+            lambda node: None if isinstance(node, Pool) else 0,
+            trees,
+            is_leaf=lambda node: isinstance(node, Pool),
+        )
+        return jax.vmap(single, axes)(*trees)
 
     if len(layout.devices) == 1:
         options = cpu.compiler_options()

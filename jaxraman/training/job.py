@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from jaxraman.training.data import TrainingSet
 from jaxraman.training.method import Method, Tree
-from jaxraman.training.step import Program, gradients, start
+from jaxraman.training.step import Carry, Program, gradients, start
 
 _PASSES = 3
 
@@ -24,6 +24,7 @@ class Job:
         data: the training set or, when it is streamed, its first part.
         parts: how many parts take turns on the device.
         load_part: makes the part of a given number, in the same shapes as `data`.
+        start: Flax variables to begin from; a layer that they lack begins afresh.
     """
 
     method: Method
@@ -31,6 +32,7 @@ class Job:
     seed: int
     parts: int = 1
     load_part: Callable[[int], TrainingSet] | None = None
+    start: Tree = None
 
     def inputs(self, step: int = 0) -> Tree:
         """The method, data and seed that the compiled functions take at `step`."""
@@ -41,17 +43,25 @@ class Job:
 
     def part_at(self, step: int) -> int:
         """Which part is on the device at `step`."""
-        return int(step * self.parts * _PASSES // self.method.steps) % self.parts
+        if self.parts == 1:
+            return 0
+        # Loading a part again pays only if its rows are drawn again.
+        draws_a_row = self.method.steps * self.method.batch_size // (self.parts * len(self.data.x))
+        return int(step * self.parts * np.clip(draws_a_row, 1, _PASSES) // self.method.steps) % self.parts
 
     def shape(self) -> Hashable:
         """Equal for the jobs that can share a compilation and a stack."""
-        shapes = tuple(np.shape(leaf) for leaf in jax.tree.leaves(self.data))
-        return jax.tree.structure(self.method), shapes
+        return jax.tree.structure((self.method, self.data)), self.data.padded_shapes, self.data.slots
+
+    def begun(self, fresh: Carry) -> Carry:
+        """The `fresh` fit, with the weights of `start` in place of its own."""
+        given = dict(jax.tree.leaves_with_path(self.start))
+        state = jax.tree.map_with_path(given.get, fresh.variables)
+        return fresh._replace(params=state.pop("params"), state=state)
 
     def footprint(self) -> int:
         """Generously, the bytes that this fit needs on a device: its data, and every value of one step."""
-        program = Program(1, "float32")
-        inputs = self.inputs()
+        program, inputs = Program(), self.inputs()
         carry = jax.eval_shape(partial(start, program), *inputs)
         traced = jax.make_jaxpr(partial(gradients, program))(*inputs, carry).jaxpr
         values = [*traced.invars, *(value for equation in traced.eqns for value in equation.outvars)]
@@ -73,6 +83,7 @@ def streamed_parts(count: int, labels: NDArray[Any] | None, most: int) -> list[N
     order = np.random.default_rng(0).permutation(count)
     always = order[:0]
     if labels is not None:
+        labels = labels if labels.ndim == 1 else np.where(np.isnan(labels).all(axis=1), -1, 0)
         classes = [order[labels[order] == code] for code in range(labels.max() + 1)]
         scarce = sum(map(len, classes)) <= most // 2
         always = np.concatenate(

@@ -1,7 +1,7 @@
 """What the training loop asks of a method, and what it offers in return."""
 
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self, dataclass_transform
 
@@ -21,6 +21,8 @@ from jaxraman.training.data import TrainingSet
 Tree = Any
 Terms = dict[str, Array]
 _MASKED_LOGIT = -1e4
+_USUAL_ROWS = 4096
+_MOST_GROWTH = 16
 
 
 def static(default: Any, least: int = 1, choices: Iterable[str] = ()) -> Any:
@@ -115,6 +117,22 @@ class Method(_Settings):
     steps_a_call: ClassVar[int] = 50
     #: Whether bfloat16 is accurate enough for the network.
     tolerates_bfloat16: ClassVar[bool] = True
+    #: Whether the loss learns from spectra without labels.
+    uses_unlabelled: ClassVar[bool] = True
+    #: Where `steps` is None: so many for a few thousand spectra, and beyond that more, by the square root.
+    usual_steps: ClassVar[int] = 800
+    #: What its paper does beside these settings, as an estimator's arguments; a recipe goes by its name.
+    published: ClassVar[Mapping[str, Any]] = {"features": "spectra", "preprocessing": "scdc"}
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any], rows: int) -> Self:
+        """The method for an estimator's arguments, such as `epochs`, when it learns from this many `rows`."""
+        if given.get("steps", 0) is None:
+            growth = np.clip((rows / _USUAL_ROWS) ** 0.5, 1, _MOST_GROWTH)
+            given = {**given, "steps": round(cls.usual_steps * growth / cls.steps_a_call) * cls.steps_a_call}
+        names = {field.name for field in dataclasses.fields(cls)}
+        own: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in given.items()}
+        return cls(**{name: own[name] for name in names & own.keys()})
 
     def network(self, slots: int) -> nn.Module:
         """The Flax module, with `slots` logits if it classifies."""
@@ -132,7 +150,7 @@ class Method(_Settings):
 
     def init(self, key: Array, data: TrainingSet) -> tuple[Tree, Tree]:
         """Fresh parameters, and the state that is not learnt by gradient, such as batch norm's."""
-        state = dict(self.network(data.slots).init(key, data.x[:1]))
+        state = dict(self.network(data.slots).init(key, jnp.zeros((1, data.x.shape[1]))))
         return state.pop("params"), state
 
     def sample(self, key: Array, data: TrainingSet) -> Tree:

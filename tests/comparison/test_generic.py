@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score
 
 import jaxraman as jr
 from jaxraman.errors import InputError
+from jaxraman.evaluation.contenders import make_contenders
 from jaxraman.methods import METHODS
 from jaxraman.methods.fixmatch import FixMatchMethod
 from tests.comparison.small import SMALL, peaks
@@ -47,6 +49,36 @@ def test_a_researchers_own_loss_is_swept_in_one_stack(tmp_path):
     assert models[0].settings_["encoder"] == jr.SCDC().encoder
     with pytest.raises(InputError, match="cannot be saved"):
         jr.save(models[0], tmp_path / "model")
+
+
+def test_a_registered_method_is_named_swept_and_saved(tmp_path, monkeypatch):
+    monkeypatch.setitem(METHODS, "penalised", None)  # so that it is gone afterwards
+    del METHODS["penalised"]
+    jr.methods.register("penalised", Penalised)
+    grid = {"penalised-whitened": {"steps": 50, "width": 8, "penalty": [0.0, 10.0]}}
+    table = jr.compare("penalised-whitened", jr.Spectra(X, np.arange(X.shape[1]), LABELS), folds=2, grid=grid)
+    free, held = table.groupby("param_penalty")["log_loss"].mean()
+    assert free < held
+    model = jr.NeuralClassifier.whitened(Penalised, settings={"steps": 50, "width": 8}).fit(X, FEW)
+    jr.save(model, tmp_path / "model")
+    np.testing.assert_array_equal(jr.load(tmp_path / "model").predict_proba(NEW), model.predict_proba(NEW))
+    with monkeypatch.context() as elsewhere, pytest.raises(InputError, match=r"'penalised'.*register"):
+        elsewhere.delitem(METHODS, "penalised")
+        jr.load(tmp_path / "model")
+    with pytest.raises(InputError, match="one of jaxraman's"):
+        jr.methods.register("scdc", Penalised)
+
+
+@pytest.mark.parametrize(
+    "point", [{"penalty": 3.0}, {"settings__penalty": 3.0}, {"settings": {"penalty": 3.0}}]
+)
+def test_sweeping_a_setting_keeps_the_preset_and_the_other_settings(point):
+    model = jr.NeuralClassifier.whitened(Penalised, settings={"width": 8})
+    (contender,) = make_contenders({"ours": model}, {"ours": point}, [None])
+    given = contender.make(0, 3)._given()
+    assert (given["penalty"], given["width"], given["encoder"]) == (3, 8, jr.SCDC().encoder)
+    assert clone(model).set_params(**point)._given()["encoder"] == jr.SCDC().encoder
+    assert model.settings == {"width": 8}
 
 
 @pytest.mark.parametrize(

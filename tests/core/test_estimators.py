@@ -25,6 +25,7 @@ def expected_failures(estimator):
         jr.SCDC(steps=50),
         jr.SCDCClustering(3, steps=50),
         jr.RamanNet(steps=50),
+        jr.RamanNetRegressor(steps=50),
         jr.GNNE(steps=50),
         jr.LinearClassifier(),
         jr.AutoClassifier(models=("linear",)),
@@ -122,6 +123,7 @@ def test_each_mark_of_an_unlabelled_row(easy, mark):
     [
         ([-1] * 60, "no labels"),
         (["a"] * 5 + [None] * 55, "only one class, 'a'"),
+        (np.linspace(0.1, 9, 60), "continuous"),
         ([0, 1], "60 spectra but 2 labels"),
         (["a", 1] * 30, "mix text and numbers"),
     ],

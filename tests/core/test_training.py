@@ -1,4 +1,6 @@
 import io
+from dataclasses import replace
+from functools import partial
 
 import chex
 import jax
@@ -6,12 +8,24 @@ import numpy as np
 import pytest
 
 import jaxraman as jr
+from jaxraman._runtime.placement import as_accelerator
 from jaxraman.errors import InputError, TrainingError
 from jaxraman.methods.gnne import GNNEMethod
 from jaxraman.methods.ramannet import RamanNetMethod
 from jaxraman.methods.scdc import SCDCMethod
 from jaxraman.networks import SCDCNetwork
-from jaxraman.training import Job, Method, TrainingSet, checkpointing, keys, loop, step, train
+from jaxraman.training import (
+    Job,
+    Method,
+    TrainingSet,
+    checkpointing,
+    init_fit,
+    keys,
+    loop,
+    step,
+    train,
+    train_step,
+)
 from jaxraman.training.checkpoints import Checkpoints
 from jaxraman.training.devices import Layout
 
@@ -96,17 +110,87 @@ def test_a_nan_loss_stops_the_fit_with_a_message(easy):
     assert not model.__sklearn_is_fitted__()
 
 
-def test_running_out_of_memory_says_what_to_lower(easy, monkeypatch):
+@pytest.mark.parametrize("kind", [jax.errors.JaxRuntimeError, ValueError])
+def test_running_out_of_memory_says_what_to_lower(easy, monkeypatch, kind):
     def exhausted(*_):
-        raise jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: Out of memory while trying to allocate")
+        raise kind("RESOURCE_EXHAUSTED: Out of memory while trying to allocate")
 
     monkeypatch.setattr(loop, "start", exhausted)
     with pytest.raises(TrainingError, match="lower batch_size"):
         jr.SCDC().fit(easy)
 
 
-def test_bfloat16_learns_as_well(easy):
-    assert jr.SCDC(steps=100, precision="bfloat16", random_state=0).fit(easy).score(easy, easy.labels) == 1
+def test_bfloat16_does_as_well_on_new_spectra():
+    spectra = jr.datasets.simulate(4, 100, 100, separation=0.5)
+    models = [
+        jr.SCDC(steps=100, precision=kind, random_state=0).fit(spectra[::2])
+        for kind in ("bfloat16", "float32")
+    ]
+    rounded, exact = (model.score(spectra[1::2], spectra.labels[1::2]) for model in models)
+    assert 0.4 < exact < 1 and rounded == pytest.approx(exact, abs=0.05)
+    assert not np.allclose(*(model.history_["supervised"] for model in models), rtol=1e-4)
+
+
+@pytest.mark.parametrize(("precision", "exact"), [("float32", True), ("auto", False)])
+def test_float32_means_exact_products_on_an_accelerator(easy, precision, exact):
+    fit, layout = job(Plain(), easy), Layout(tuple(jax.devices()[:1]))
+    with as_accelerator():
+        program = loop.program_for([fit], layout, precision)
+    carry = jax.eval_shape(partial(step.start, program), *fit.inputs())
+    text = (
+        jax.jit(partial(step.advance, program))
+        .trace(*fit.inputs(), carry)
+        .lower(lowering_platforms=("cuda",))
+        .as_text()
+    )
+    products = [line for line in text.splitlines() if "dot_general" in line]
+    assert len(products) > 2 and all(("HIGHEST" in line) == exact for line in products)
+
+
+def test_a_loop_of_train_step_is_the_same_fit(easy):
+    fit = job(Plain(steps=50, learning_rate=0.01), easy, seed=3)
+    carry, take_step = init_fit(fit.method, fit.data, 3), jax.jit(train_step)
+    for _ in range(50):
+        carry, _ = take_step(fit.method, fit.data, 3, carry)
+    chex.assert_trees_all_close(carry.variables, train([fit])[0].variables, atol=1e-4)
+
+
+def test_a_stack_holds_each_folds_features_once_and_each_fit_draws_its_own(make_easy):
+    folds = [job(Plain(), make_easy(each=9 + n, seed=n)) for n in range(2)]
+    layout = Layout(tuple(jax.devices()[:1]), per_device=20)
+    inputs = layout.place([replace(folds[seed % 2], seed=seed).inputs() for seed in range(20)])
+    assert inputs[1].x is None and len(inputs[1].pool.x) == 8
+
+    def look(_, method, data, seed):
+        return data.draw(keys.key(seed), 1)[0], data.x[0]
+
+    for seed, (drawn, first) in enumerate(layout.fetch(layout.compile(look)(None, *inputs), 20)):
+        own = folds[seed % 2].data.x
+        assert (own == drawn).all(axis=1).any() and (first == own[0]).all()
+
+
+def test_steps_grow_with_the_spectra_unless_they_are_given():
+    assert [SCDCMethod.of({"steps": None}, rows).steps for rows in (50, 4096, 65536, 10**7)] == [
+        800,
+        800,
+        3200,
+        12800,
+    ]
+    assert SCDCMethod.of({"steps": 70}, 10**6).steps == 70
+    assert RamanNetMethod.of(jr.RamanNet.paper().get_params(), 1000).steps == 400
+    assert RamanNetMethod.of(jr.RamanNet.paper().set_params(steps=70).get_params(), 1000).steps == 70
+
+
+@pytest.mark.parametrize("damage", ["zeros", "cut", "empty"])
+def test_a_damaged_checkpoint_is_not_resumed(tmp_path, damage):
+    store, carries, path = Checkpoints(tmp_path, 0), [{"weights": np.arange(1.0, 999)}], tmp_path / "fit"
+    store.save(path, carries, [{"loss": np.ones(5)}])
+    chex.assert_trees_all_equal(store.load(path, carries)[0], carries)
+    content = path.read_bytes()
+    path.write_bytes(
+        {"zeros": content[:999] + bytes(8) + content[1007:], "cut": content[:-1], "empty": b""}[damage]
+    )
+    assert store.load(path, carries) is None
 
 
 def test_an_interrupted_fit_resumes_to_the_same_model(easy, tmp_path, monkeypatch):

@@ -4,8 +4,8 @@ from sklearn.metrics import balanced_accuracy_score, log_loss
 
 import jaxraman as jr
 from jaxraman.errors import JaxramanWarning
-from jaxraman.estimators.featured import Shared
 from jaxraman.evaluation import search, thin_labels
+from jaxraman.features.maps import FeatureLearner
 from jaxraman.spectra.folds import make_folds
 from jaxraman.spectra.labels import encode_labels
 from tests.sweeps.worker import small
@@ -34,6 +34,7 @@ def test_a_stacked_padded_fit_scores_as_it_does_alone(spectra, layout):
 
 def test_more_folds_seeds_and_budgets_compile_nothing(spectra):
     jr.compare(small(), spectra, **STACKED)
+    jr.compare(small(), spectra, seeds=2, **STACKED)  # which also stacks predictions
     events = []
 
     def listen(event, seconds, **_):
@@ -51,12 +52,8 @@ def test_more_folds_seeds_and_budgets_compile_nothing(spectra):
 
 
 def test_more_fits_on_a_fold_learn_no_more_features(spectra, monkeypatch):
-    computed, once = [], Shared.once
-
-    def counting(self, X, key, compute):
-        return once(self, X, key, lambda: computed.append(key) or compute())
-
-    monkeypatch.setattr(Shared, "once", counting)
+    computed, learn = [], FeatureLearner.learn
+    monkeypatch.setattr(FeatureLearner, "learn", lambda *given: computed.append(given) or learn(*given))
     jr.compare(small(), spectra, **STACKED)
     needed = len(computed)
     jr.compare([small(), "linear"], spectra, budgets=[2, "all"], seeds=3, **STACKED)

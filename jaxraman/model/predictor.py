@@ -1,0 +1,138 @@
+"""A fitted model as a pytree and a pure function."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+from jax import Array
+from numpy.typing import NDArray
+
+from jaxraman._runtime import cpu
+from jaxraman._runtime.blocks import CHUNK_SIZES, map_rows
+from jaxraman.features import maps
+from jaxraman.preprocessing.engine import Chain
+from jaxraman.preprocessing.step import Step
+
+
+class Predictor(struct.PyTreeNode, eq=False):
+    """Raw intensities on a model's `axis_` to its probabilities, amounts or map points.
+
+    It is a pytree and a pure function, so it works under `jax.jit`, `vmap` and `grad`, as their function or
+    their argument. It checks nothing: a spectrum that is not finite gives NaN.
+
+    Attributes:
+        steps: the preprocessing that makes each view of the spectra.
+        model: from the views to outputs. Like `head`, it takes NumPy arrays as well as JAX's.
+        head: from outputs to answers.
+    """
+
+    steps: tuple[Chain, ...]
+    model: Callable[..., Any]
+    head: Callable[[Any], Any]
+
+    def __call__(self, x: Any) -> Array:
+        """The answers for ``(spectra, points)``, or the answer for ``(points,)``."""
+        x = jnp.asarray(x)
+        if x.ndim == 1:
+            return self(x[None])[0]
+        # Accelerators otherwise round products, and a model would answer differently on each device.
+        with jax.default_matmul_precision("highest"):
+            return self.head(self.model(*(step(x).astype(jnp.float32) for step in self.steps)))
+
+    def views(self, rows: NDArray[Any]) -> list[NDArray[np.float32]]:
+        """NumPy rows after each of the `steps`."""
+        return [step.run(rows).astype(np.float32, copy=False) for step in self.steps]
+
+    def run(self, rows: NDArray[Any]) -> NDArray[Any]:
+        """The same function from NumPy to NumPy, in chunks of fixed sizes that seldom need compiling."""
+        return self.head(self.model(*self.views(rows)))
+
+
+def chain(step: Step | None) -> Chain:
+    """A fitted step, or none, as one of a predictor's `steps`."""
+    return Chain() if step is None else step.function()
+
+
+class Linear(struct.PyTreeNode, eq=False):
+    """A feature map, then ``(features + 1, outputs)`` weights whose last row is the intercept."""
+
+    features: maps.Features
+    weights: Any
+
+    def __call__(self, x: Any) -> Any:
+        return maps.apply(self.features, x, x.__array_namespace__()) @ self.weights[:-1] + self.weights[-1]
+
+
+class Network(struct.PyTreeNode, eq=False):
+    """A feature map, then a network.
+
+    Attributes:
+        output: which of its `Outputs` to give.
+        width: how many columns of that are not padding; None for all.
+        sizes: of the chunks in which NumPy rows go through it.
+    """
+
+    features: maps.Features
+    weights: Any
+    module: nn.Module = struct.field(pytree_node=False)
+    output: str = struct.field(pytree_node=False)
+    width: int | None = struct.field(pytree_node=False, default=None)
+    sizes: tuple[int, ...] = struct.field(pytree_node=False, default=CHUNK_SIZES)
+
+    def __call__(self, x: Any) -> Any:
+        if isinstance(x, np.ndarray):
+            return map_rows(self._compiled, x, self.sizes)[:, : self.width]
+        return _forward(self.module, self.output, self.features, self.weights, x)[:, : self.width]
+
+    @functools.cached_property
+    def _compiled(self) -> Callable[[Any], Array]:
+        arrays = jax.device_put((self.features, self.weights))
+        return functools.partial(_compile(self.module, self.output), *arrays)
+
+
+class Blend(struct.PyTreeNode, eq=False):
+    """A weighted sum of models' outputs; `views` says which of the predictor's views each takes."""
+
+    models: tuple[Callable[..., Any], ...]
+    factors: Any
+    views: tuple[tuple[int, ...], ...] = struct.field(pytree_node=False)
+
+    def __call__(self, *views: Any) -> Any:
+        parts = zip(self.models, self.factors, self.views, strict=True)
+        return sum(factor * model(*(views[index] for index in own)) for model, factor, own in parts)
+
+
+def run_stacked(networks: Sequence[Network], x: NDArray[Any], size: int) -> list[NDArray[Any]]:
+    """The outputs of networks that differ only in their weights, `size` of them in each compiled call."""
+    first, outputs = networks[0], []
+    for start in range(0, len(networks), size):
+        some = [network.weights for network in networks[start : start + size]]
+        weights = jax.tree.map(lambda *leaves: np.stack(leaves), *some, *some[-1:] * (size - len(some)))
+        compiled = _compile(first.module, first.output, stacked=True)
+        found = map_rows(
+            functools.partial(compiled, *jax.device_put((first.features, weights))), x, first.sizes
+        )
+        outputs += [found[:, fit, : first.width] for fit in range(len(some))]
+    return outputs
+
+
+def _forward(module: nn.Module, output: str, features: maps.Features, weights: Any, x: Array) -> Array:
+    with jax.default_matmul_precision("highest"):
+        z = maps.apply(features, x, jnp)
+        found = getattr(module.apply(weights, z), output)
+    # A maximum or a SELU could hide a spectrum that is not finite.
+    return jnp.where(jnp.isfinite(z).all(axis=1, keepdims=True), found, jnp.nan)
+
+
+@functools.cache
+def _compile(module: nn.Module, output: str, stacked: bool = False) -> Callable[..., Array]:
+    def predict(features: maps.Features, weights: Any, x: Array) -> Array:
+        forward = functools.partial(_forward, module, output, features, x=x)
+        return jax.vmap(forward, out_axes=1)(weights) if stacked else forward(weights)
+
+    return jax.jit(predict, compiler_options=cpu.compiler_options())

@@ -1,64 +1,38 @@
-"""Time jaxraman beside its peers, and print one Markdown table."""
+"""Time jaxraman beside its peers on the CPU, and print one Markdown table."""
 
-import argparse
+import os
 import sys
-import traceback
-from importlib.util import find_spec
 from pathlib import Path
 
-from benchmarks import table
-from benchmarks.sets import FEWEST_SPECTRA, Source
-from benchmarks.timing import in_new_process
+from benchmarks import rows, running, sets
+from benchmarks.options import Options
 
-# Each module has a `measure` that yields rows; beside it, what its peers need.
-BENCHMARKS = {
-    "steps": ("torch",),
-    "fitting": ("torch",),
-    "embedding": ("umap", "tensorflow"),
-    "transform": ("umap",),
-    "trustworthiness": (),
-    "sweep": (),
-    "preprocessing": ("pybaselines",),
-    "reading": (),
-}
-ON_SETS = ("fitting", "embedding", "transform")
+_LIMITS = running.Limits(row=900)
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(BENCHMARKS)}; by default, all")
+    parser = running.parser("python -m benchmarks", __doc__, rows.CPU)
     parser.add_argument(
         "--data",
         type=Path,
         metavar="FOLDER",
-        help=f"for {', '.join(ON_SETS)}: .npz sets with intensity, axis and label, in place of simulated "
-        f"spectra; those of fewer than {FEWEST_SPECTRA} spectra are left out",
+        help=".npz sets with intensity, axis and label or target, in place of simulated spectra",
     )
     parser.add_argument(
         "--raw", nargs="+", default=[], metavar="SET", help="sets that still have spikes and a background"
     )
+    parser.add_argument("--released", type=Path, metavar="FOLDER", help="a checkout of an earlier release")
     arguments = parser.parse_args()
-    if unknown := [name for name in arguments.names if name not in BENCHMARKS]:
-        parser.error(f"there is no benchmark called {unknown[0]}; choose from {', '.join(BENCHMARKS)}")
-    source = Source(arguments.data, tuple(arguments.raw))
-    if source.folder and not source.files():
-        parser.error(f"{source.folder} has no labelled .npz set of {FEWEST_SPECTRA} spectra or more")
-    if unknown := sorted(set(source.raw) - {path.stem for path in source.files()}):
+    options = Options(arguments.data, tuple(arguments.raw), arguments.released)
+    if options.data and not sets.files(options):
+        parser.error(f"{options.data} has no labelled .npz set of {sets.FEWEST_SPECTRA} spectra or more")
+    if unknown := sorted(set(options.raw) - {path.stem for path in sets.files(options)}):
         parser.error(f"--raw names {unknown[0]}, which is not among the sets of --data")
-
-    in_new_process(table.print_heading)
-    failed = False
-    for name in arguments.names or BENCHMARKS:
-        if missing := [module for module in BENCHMARKS[name] if find_spec(module) is None]:
-            table.print_row({"work": name, "note": f"not measured: {', '.join(missing)} is not installed"})
-            continue
-        try:
-            in_new_process(table.print_benchmark, name, *[source] * (name in ON_SETS))
-        except Exception as error:  # the other benchmarks are still worth having
-            traceback.print_exc()
-            table.print_row({"work": name, "note": f"**failed**: {type(error).__name__}"})
-            failed = True
-    return int(failed)
+    if options.released and not (options.released / "jaxraman" / "__main__.py").is_file():
+        parser.error(f"{options.released} is not a checkout of jaxraman")
+    os.environ.update(JAX_PLATFORMS="cpu", CUDA_VISIBLE_DEVICES="")
+    chosen = running.chosen(parser, arguments.names, rows.CPU)
+    return int(not running.run(chosen, options, _LIMITS, arguments.out))
 
 
 if __name__ == "__main__":

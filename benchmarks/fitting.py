@@ -1,66 +1,55 @@
-"""Default SCDC against SCDC as published: a new process each, from its imports to its predictions."""
+"""Default SCDC against the same fit in PyTorch: a new process each, from its imports to its predictions."""
 
-from collections.abc import Iterator
 from functools import partial
 from operator import itemgetter
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
-from benchmarks.sets import Source, Split
-from benchmarks.table import Row
-from benchmarks.timing import compilations, in_new_process, timed
+from benchmarks import sets
+from benchmarks.options import Options
+from benchmarks.sets import Split
+from benchmarks.table import Row, absent
+from benchmarks.timing import await_turn, compilations, covered, in_new_process, on_cpu, timed
 
 LABELS_A_CLASS = 5
-_ROUNDS = 3
 
 
-def measure(source: Source) -> Iterator[Row]:
-    """One row, for the largest set."""
+def measure(options: Options, rounds: int) -> Row:
+    """On the largest set, the best of `rounds`. The peer is eager: compiling takes longer than its fit."""
     import jaxraman as jr
+    from jaxraman.evaluation import thin_labels
 
-    (split,) = source.splits(1)
-    given, rng = np.full(len(split.x), -1), np.random.default_rng(0)
-    for label in np.unique(split.labels):
-        given[rng.permutation(np.flatnonzero(split.labels == label))[:LABELS_A_CLASS]] = label
-    split, paper = split._replace(labels=given), jr.SCDC.paper()
-    resampled = split._replace(
-        x=paper.preprocessing.fit_transform(split.x), test_x=paper.preprocessing.transform(split.test_x)
-    )
-    works = (
-        partial(in_new_process, _default, split),
-        partial(in_new_process, _published, resampled, paper.steps),
-    )
-    rounds = [[timed(work) for work in works] for _ in range(_ROUNDS)]
-    (ours, (our_classes, compiling)), (theirs, their_classes) = (
-        min(own, key=itemgetter(0)) for own in zip(*rounds, strict=True)
-    )
-    yield {
+    on_cpu()
+    (split,) = sets.splits(options, 1)
+    split = split._replace(labels=thin_labels(split.labels, LABELS_A_CLASS, 0))
+    settings = jr.SCDC(random_state=0, **options.size({}, {"steps": 50})).get_params()
+    reason = absent("torch")
+    works = [partial(in_new_process, side, options, split, settings) for side in (_jaxraman, _pytorch)]
+    await_turn()
+    runs = [[timed(work) for work in works[: 1 if reason else 2]] for _ in range(rounds)]
+    (ours, (classes, compiling)), *peer = (min(own, key=itemgetter(0)) for own in zip(*runs, strict=True))
+    return {
         "work": "Default SCDC fit, whole process, empty cache",
-        "peer": "SCDC as published, PyTorch eager",
+        "peer": "the same fit, PyTorch eager",
         "ours_seconds": ours,
-        "peer_seconds": theirs,
+        "peer_seconds": peer[0][0] if peer else None,
         "compile_seconds": compiling,
-        "targets": {"cpu": 10, "gpu": 2},
         "note": f"{split.name}, {len(split.x):,} spectra, {LABELS_A_CLASS} labels a class; "
-        f"compiling included; accuracy {split.accuracy(our_classes):.1%} "
-        f"and, after {paper.steps:,} steps, {split.accuracy(their_classes):.1%}",
+        f"compiling included; accuracy {split.accuracy(classes):.1%}; "
+        + (reason or f"the peer's {split.accuracy(peer[0][1]):.1%}"),
     }
 
 
-def _default(split: Split) -> tuple[NDArray[Any], float]:
+def _jaxraman(options: Options, split: Split, settings: dict[str, Any]) -> tuple[NDArray[Any], float]:
     import jaxraman as jr
 
-    with compilations() as seconds:
-        predicted = jr.SCDC(random_state=0).fit(split.x, split.labels).predict(split.test_x)
-    return predicted, sum(seconds)
+    with options.placement(), compilations() as spans:
+        predicted = jr.SCDC(**settings).fit(split.x, split.labels).predict(split.test_x)
+    return predicted, covered(spans)
 
 
-def _published(split: Split, steps: int) -> NDArray[Any]:
-    from benchmarks.pytorch.scdc import SCDC
-    from benchmarks.pytorch.training import trainer
+def _pytorch(_: Options, split: Split, settings: dict[str, Any]) -> NDArray[Any]:
+    from benchmarks.pytorch.default_scdc import Prepared
 
-    peer = SCDC(split.x, split.labels)
-    trainer(peer)(steps)
-    return peer.predict(split.test_x).argmax(axis=1)
+    return Prepared(split.x, split.test_x, settings).fit_predict(split.labels, seed=0).argmax(axis=1)

@@ -3,45 +3,44 @@
 The peers take one spectrum at a time, so they are timed on a subset and scaled.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
-import jax
 import numpy as np
 from numpy.typing import NDArray
-from pybaselines import Baseline
 from scipy.optimize import curve_fit
 
-from benchmarks.timing import timed
+from benchmarks.options import Options
+from benchmarks.table import Row, absent
+from benchmarks.timing import await_turn, compilations, covered, timed
+from jaxraman import preprocessing
 from jaxraman.datasets import simulate_mixtures
-from jaxraman.preprocessing import AirPLS, ArPLS, AsLS, GaussianLorentzian, Polynomial
 from jaxraman.preprocessing.gaussian_lorentzian import BOUNDS
 from jaxraman.spectra import Spectra
 
-POINTS = 1000
-PYBASELINES_SUBSET = 1000
-CURVE_FIT_SUBSET = 100
+PYBASELINES_SUBSET = 500
+CURVE_FIT_SUBSET = 50
+# Each step's method in pybaselines, and its least ratios.
+_PEERS = {
+    "AsLS": ("asls", {"cpu": 5, "gpu": 200}),
+    "ArPLS": ("arpls", {"cpu": 10, "gpu": 200}),
+    "AirPLS": ("airpls", {"cpu": 5, "gpu": 200}),
+    "Polynomial": ("modpoly", {}),
+}
 
 
-def measure() -> Iterator[dict[str, Any]]:
-    """A row for each baseline."""
-    count = 100_000 if jax.default_backend() == "gpu" else 10_000
-    spectra = simulate_mixtures(n_per_class=count // 10, n_points=POINTS)
-    for step, method in [
-        (AsLS(), "asls"),
-        (ArPLS(), "arpls"),
-        (AirPLS(), "airpls"),
-        (Polynomial(), "modpoly"),
-    ]:
-        yield _beside_pybaselines(step, method, spectra)
-    yield _beside_curve_fit(spectra)
+def beside_pybaselines(options: Options, name: str) -> Row:
+    """The step of that name. The baselines must agree to 1e-4 of each spectrum's range."""
+    (method, targets), spectra = _PEERS[name], _spectra(options)
+    row, ours = _time_step(getattr(preprocessing, name)(), spectra)
+    row |= {"peer": "pybaselines", "targets": targets}
+    if reason := absent("pybaselines"):
+        return row | {"note": reason}
+    from pybaselines import Baseline
 
-
-def _beside_pybaselines(step: Any, method: str, spectra: Spectra) -> dict[str, Any]:
-    row, ours = _time_step(step, spectra)
-    every = len(spectra) // PYBASELINES_SUBSET
+    every = max(len(spectra) // PYBASELINES_SUBSET, 1)
     subset = spectra.intensity[::every].astype(float)
     fitter = Baseline(spectra.axis, check_finite=False, assume_sorted=True)
     fitter.banded_solver = 1  # its fastest: pentapy's PTRANS-I
@@ -52,16 +51,17 @@ def _beside_pybaselines(step: Any, method: str, spectra: Spectra) -> dict[str, A
     solver = "" if method == "modpoly" else " with pentapy" if find_spec("pentapy") else " without pentapy"
     return row | {
         "peer": f"pybaselines{solver}",
-        "targets": {} if method == "modpoly" else {"cpu": 5, "gpu": 200},
         "peer_seconds": seconds * len(spectra) / len(subset),
-        "note": f"agrees to {gap:.0e} of the range; peer timed on {len(subset):,} spectra and scaled",
+        "agrees": gap < 1e-4,
+        "note": f"{gap:.0e} of the range apart; peer timed on {len(subset):,} spectra and scaled",
     }
 
 
-def _beside_curve_fit(spectra: Spectra) -> dict[str, Any]:
-    step = GaussianLorentzian()
+def beside_curve_fit(options: Options) -> Row:
+    """`GaussianLorentzian`. Its typical residual must be no larger than the peer's."""
+    step, spectra = preprocessing.GaussianLorentzian(), _spectra(options)
     row, ours = _time_step(step, spectra)
-    every = len(spectra) // CURVE_FIT_SUBSET
+    every = len(spectra) // options.size(CURVE_FIT_SUBSET, 3)
     subset = spectra.intensity[::every, step.columns_].astype(float)
     shares = step.shares_[step.columns_]
     seconds, theirs = _best_of(1, lambda: [curve_fit_residuals(shares, y) for y in subset])
@@ -70,6 +70,7 @@ def _beside_curve_fit(spectra: Spectra) -> dict[str, Any]:
         "peer": "SciPy curve_fit, same bounds",
         "targets": {"cpu": 30, "gpu": 1000},
         "peer_seconds": seconds * len(spectra) / len(subset),
+        "agrees": np.median(ratios) < 1.01,
         "note": f"RMS residual over the peer's: median {np.median(ratios):.4f}, worst {ratios.max():.4f}; "
         f"peer timed on {len(subset)} spectra and scaled",
     }
@@ -89,15 +90,17 @@ def curve_fit_residuals(shares: NDArray[Any], anchored: NDArray[Any]) -> NDArray
     return (scaled - curve(shares, *best)) * np.ptp(anchored)
 
 
-def _time_step(step: Any, spectra: Spectra) -> tuple[dict[str, Any], NDArray[Any]]:
-    first, _ = _best_of(1, partial(step.fit_transform, spectra))
-    seconds, corrected = _best_of(2, partial(step.fit_transform, spectra))
-    work = f"{type(step).__name__} baseline, {len(spectra):,} spectra of {POINTS:,} points"
-    return {
-        "work": work,
-        "ours_seconds": seconds,
-        "compile_seconds": max(first - seconds, 0),
-    }, corrected.intensity
+def _spectra(options: Options) -> Spectra:
+    return simulate_mixtures(n_per_class=options.size(1000, 3), n_points=options.size(1000, 200))
+
+
+def _time_step(step: Any, spectra: Spectra) -> tuple[Row, NDArray[Any]]:
+    with compilations() as spans:
+        step.fit_transform(spectra)
+    await_turn()
+    seconds, corrected = _best_of(3, partial(step.fit_transform, spectra))
+    work = f"{type(step).__name__} baseline, {len(spectra):,} spectra of {spectra.shape[1]:,} points"
+    return {"work": work, "ours_seconds": seconds, "compile_seconds": covered(spans)}, corrected.intensity
 
 
 def _best_of(runs: int, work: Callable[[], Any]) -> tuple[float, Any]:

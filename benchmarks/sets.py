@@ -6,9 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from benchmarks.options import Options
+
 FEWEST_SPECTRA = 200
 # Classes, spectra a class and points.
 _SIMULATED = ((6, 400, 900), (3, 300, 2000), (2, 150, 300))
+_SMOKE = ((3, 20, 64),)
 
 
 class Split(NamedTuple):
@@ -46,29 +49,32 @@ class Split(NamedTuple):
         return trustworthiness(self.x, seen, n_neighbors=15), self.accuracy(forest.predict(unseen))
 
 
-class Source(NamedTuple):
-    """A folder of sets and the names of the raw ones among them; with no folder, simulated sets."""
+def files(options: Options) -> list[Path]:
+    """The labelled sets that were given, the largest first; of a folder's, those that are large enough."""
+    if options.data is None or options.data.is_file():
+        return [options.data] if options.data else []
+    sizes = {}
+    for path in sorted(options.data.glob("*.npz")):
+        with np.load(path) as arrays:
+            sizes[path] = len(arrays["label"]) if {"intensity", "axis", "label"} <= set(arrays) else 0
+    return sorted((path for path in sizes if sizes[path] >= FEWEST_SPECTRA), key=lambda path: -sizes[path])
 
-    folder: Path | None = None
-    raw: tuple[str, ...] = ()
 
-    def files(self) -> list[Path]:
-        """The sets that are large enough, the largest first."""
-        sizes = {}
-        for path in sorted(self.folder.glob("*.npz")) if self.folder else ():
-            with np.load(path) as arrays:
-                sizes[path] = len(arrays["label"]) if {"intensity", "axis", "label"} <= set(arrays) else 0
-        return sorted((path for path in sizes if sizes[path] >= FEWEST_SPECTRA), key=lambda p: -sizes[p])
+def labelled(options: Options, most: int | None = None) -> list[tuple[str, Any]]:
+    """The name and `Spectra` of every set, or of the `most` largest; simulated ones if none was given."""
+    import jaxraman as jr
 
-    def splits(self, most: int | None = None) -> list[Split]:
-        """Every set, or the `most` largest."""
-        import jaxraman as jr
+    if options.data is None:
+        shapes = options.size(_SIMULATED, _SMOKE)[:most]
+        return [
+            ("simulated", jr.datasets.simulate(*shape, separation=options.size(1, 8))) for shape in shapes
+        ]
+    return [(path.stem, jr.read(path)) for path in files(options)[:most]]
 
-        if self.folder is None:
-            return [Split.of("simulated", jr.datasets.simulate(*shape)) for shape in _SIMULATED[:most]]
-        splits = []
-        for path in self.files()[:most]:
-            with np.load(path) as arrays:
-                spectra = jr.Spectra(arrays["intensity"], arrays["axis"], arrays["label"])
-            splits.append(Split.of(path.stem, spectra, path.stem in self.raw))
-        return splits
+
+def splits(options: Options, most: int | None = None) -> list[Split]:
+    """The `labelled` sets, prepared and split."""
+    return [
+        Split.of(name, spectra, options.data is None or name in options.raw)
+        for name, spectra in labelled(options, most)
+    ]

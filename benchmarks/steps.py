@@ -3,7 +3,8 @@
 The timed bursts are the training itself, so the accuracies are those of the very steps that were timed.
 """
 
-from collections.abc import Callable, Iterator
+import pkgutil
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,36 +14,37 @@ from numpy.typing import NDArray
 
 import jaxraman as jr
 from benchmarks import limits
-from benchmarks.pytorch import gnne, ramannet, scdc
-from benchmarks.pytorch.training import CUDA, Peer, trainer
+from benchmarks.options import Options
 from benchmarks.sets import Split
-from benchmarks.table import Row
-from benchmarks.timing import fastest, timed
-from jaxraman.methods.gnne import GNNEMethod
-from jaxraman.methods.ramannet import RamanNetMethod
-from jaxraman.methods.scdc import SCDCMethod
-from jaxraman.training import Job, Method
+from benchmarks.table import Row, absent, duration
+from benchmarks.timing import await_turn, fastest, timed
+from jaxraman._runtime.placement import on_accelerator
+from jaxraman.methods import METHODS
+from jaxraman.training import Job
 from jaxraman.training.devices import Layout, resolve
 from jaxraman.training.step import Program, advance, start
 
-CLASSES, POINTS, STACK = 6, 1024, 32
-ON_GPU = jax.default_backend() == "gpu"
+CLASSES, STACK = 6, 32
+# Each method's class in `benchmarks.pytorch`, and the steps that settle its accuracy.
+_PEERS = {"scdc": ("SCDC", 200), "ramannet": ("RamanNet", 500), "gnne": ("GNNE", 500)}
 _ACCURACY_TOLERANCE = 0.03
 
 
-class Pair(NamedTuple):
-    """A method with its published settings, and its peer."""
+class Race(NamedTuple):
+    """The fastest of these `ways` to run PyTorch is the peer of a `stack` of our fits."""
 
-    name: str
-    method: Method
-    peer: Callable[[NDArray[Any], NDArray[Any]], Peer]
+    ways: tuple[str, ...]
+    targets: dict[str, float]
+    stack: int = 1
 
 
-PAIRS = (
-    Pair("SCDC", SCDCMethod(steps=500), scdc.SCDC),
-    Pair("RamanNet", RamanNetMethod(steps=500), ramannet.RamanNet),
-    Pair("GNNE", GNNEMethod(steps=500), gnne.GNNE),
-)
+RACES = {
+    "best": Race(("eager", "torch.compile"), {"cpu": 3}),
+    "eager": Race(("eager",), {"gpu": 25}),
+    "graph": Race(("CUDA graph",), {"gpu": 3}),
+    "compiled": Race(("torch.compile in a CUDA graph",), {}),
+    "stacked": Race(("CUDA graph",), {"gpu": 20}, STACK),
+}
 
 
 class Fits:
@@ -50,7 +52,7 @@ class Fits:
 
     def __init__(self, jobs: list[Job], burst: int) -> None:
         self.layout, self.job = Layout(resolve(None), len(jobs)), jobs[0]
-        self.dtype = "bfloat16" if ON_GPU and self.job.method.tolerates_bfloat16 else "float32"
+        self.dtype = "bfloat16" if on_accelerator() and self.job.method.tolerates_bfloat16 else "float32"
         program = Program(burst, self.dtype)
         self.inputs = self.layout.place([job.inputs() for job in jobs])
         self.carry = self.layout.compile(start)(program, *self.inputs)
@@ -63,54 +65,82 @@ class Fits:
     def predict(self, x: NDArray[Any]) -> NDArray[Any]:
         """The first fit's logits, or else its embedding."""
         (variables,) = self.layout.fetch({"params": self.carry.params, **self.carry.state}, 1)
-        embedding, logits = jax.jit(self.job.method.network(self.job.data.slots).apply)(variables, x)
-        return np.asarray(embedding if logits is None else logits[:, :CLASSES])
+        embedding, logits = _apply(self.job.method.network(self.job.data.slots), variables, x)
+        return np.asarray(embedding) if logits is None else np.asarray(logits)[:, :CLASSES]
 
     def against_limits(self, seconds: float) -> str:
         cost = self.compiled.cost_analysis()  # which counts a loop's body once
         return limits.describe(cost["flops"], cost["bytes accessed"], seconds, self.dtype)
 
 
-def measure() -> Iterator[Row]:
-    """For each method a row against eager PyTorch and, on a GPU, two against a CUDA graph."""
-    if ON_GPU != CUDA:
-        raise RuntimeError("Only one of JAX and PyTorch sees the GPU; install both for the same device.")
+@partial(jax.jit, static_argnums=0)
+def _apply(network: Any, variables: Any, x: Any) -> Any:
+    return network.apply(variables, x)
+
+
+def measure(options: Options, name: str, race_name: str) -> Row:
+    """The method `name` in one of the `RACES`."""
+    (title, steps), race = _PEERS[name], RACES[race_name]
+    stack, burst = options.size(race.stack, min(race.stack, 2)), options.size(50, 2)
+    row = {
+        "work": f"A step of {title} as published" + f", {stack} stacked, a model" * (stack > 1),
+        "peer": f"PyTorch, {' or '.join(race.ways)}",
+        "targets": race.targets,
+    }
+    reason = _why_no_peer(race)
+    if reason and race_name in ("graph", "compiled"):  # our side is the eager row's
+        return row | {"note": reason}
+
+    steps, points = options.size((steps, 1024), (2 * burst, 64))
+    method = METHODS[name].load()(steps=steps, **options.size({}, {"batch_size": 8}))
     # Classes far enough apart that a few hundred steps settle both sides' accuracy.
-    split = Split.of("simulated", jr.datasets.simulate(CLASSES, 400, POINTS, separation=4))
-    for pair in PAIRS:
-        yield _race(pair, split) | {"targets": {"cpu": 2, "gpu": 25}}
-        if ON_GPU:
-            yield _race(pair, split, graph=True) | {"targets": {"gpu": 3}}
-            yield _race(pair, split, graph=True, stack=STACK) | {"targets": {"gpu": 10}}
-    if not ON_GPU:
-        for work in ("The same steps", f"The same steps, {STACK} models stacked"):
-            yield {"work": work, "peer": "PyTorch CUDA graph", "note": "not measured: there is no GPU"}
-
-
-def _race(pair: Pair, split: Split, graph: bool = False, stack: int = 1) -> Row:
-    method, embeds = pair.method, isinstance(pair.method, GNNEMethod)
-    burst = method.steps_a_call
-    edges = method.edges(split.x)
-    peer = pair.peer(split.x, edges if embeds else split.labels)
-    x, test_x = (peer.features(rows).cpu().numpy() for rows in (split.x, split.test_x))
+    split = Split.of("simulated", jr.datasets.simulate(CLASSES, options.size(400, 20), points, separation=4))
+    mean, spread = split.x.mean(axis=0), split.x.var(axis=0).mean() ** 0.5
+    x, test_x = (split.x - mean) / spread, (split.test_x - mean) / spread
+    edges = method.edges(x)
     data = method.training_set(x, split.labels, CLASSES, edges)
     fits = Fits([Job(method, data, seed) for seed in range(stack)], burst)
-    bursts = fastest([fits.advance, partial(trainer(peer, graph), burst)], method.steps // burst)
-    ours, theirs = (seconds / burst for seconds in bursts)
+    works, peers = [fits.advance], []
+    for way in () if reason else race.ways:
+        from benchmarks.pytorch.training import WAYS, trainer
+
+        peer_type = pkgutil.resolve_name(f"benchmarks.pytorch.{name}:{title}")
+        peers.append(peer_type(split.x, edges if name == "gnne" else split.labels))
+        works.append(partial(trainer(peers[-1], **WAYS[way]), burst))
+    fastest(works, 1)
+    for rows in (x, test_x) if name == "gnne" else (test_x,):
+        fits.predict(rows)
+    if not options.smoke:
+        limits.prepare(fits.dtype)
+    await_turn()
+    ours, *theirs = (seconds / burst for seconds in fastest(works, steps // burst - 1))
 
     def accuracy(predict: Callable[[Any], Any], seen: NDArray[Any], unseen: NDArray[Any]) -> float:
-        if embeds:
+        if name == "gnne":
             return split.map_quality(predict(seen), predict(unseen))[1]
         return split.accuracy(predict(unseen).argmax(axis=1))
 
-    scores = accuracy(fits.predict, x, test_x), accuracy(peer.predict, split.x, split.test_x)
-    return {
-        "work": f"A step of {pair.name} as published" + f", {stack} stacked, a model" * (stack > 1),
-        "peer": "PyTorch CUDA graph" if graph else "PyTorch eager",
+    scores = [accuracy(fits.predict, x, test_x), *(accuracy(p.predict, split.x, split.test_x) for p in peers)]
+    notes = [
+        f"simulated, {points:,} points, {fits.dtype}",
+        f"accuracy {' and '.join(f'{score:.1%}' for score in scores)} after {steps} steps",
+        reason or ", ".join(f"{way} {duration(own)}" for way, own in zip(race.ways, theirs, strict=True)),
+        *([] if options.smoke else [fits.against_limits(ours)]),
+    ]
+    return row | {
         "ours_seconds": ours / stack,
-        "peer_seconds": theirs,
+        "peer_seconds": min(theirs, default=None),
         "compile_seconds": fits.compile_seconds,
-        "note": f"simulated, {POINTS:,} points, {fits.dtype}; accuracy {scores[0]:.1%} and {scores[1]:.1%}"
-        + ", **not the same**" * bool(np.ptp(scores) > _ACCURACY_TOLERANCE)
-        + f" after {method.steps} steps; {fits.against_limits(ours)}",
+        "agrees": options.smoke or np.ptp(scores) <= _ACCURACY_TOLERANCE,
+        "note": "; ".join(notes),
     }
+
+
+def _why_no_peer(race: Race) -> str:
+    if reason := absent("torch"):
+        return reason
+    from benchmarks.pytorch.training import CUDA, WAYS
+
+    if (jax.default_backend() == "gpu") != CUDA:
+        raise RuntimeError("Only one of JAX and PyTorch sees the GPU; install both for the same device.")
+    return "the peer was not run, for lack of a GPU" * (not CUDA and "graph" in WAYS[race.ways[0]])

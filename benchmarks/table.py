@@ -1,64 +1,81 @@
 """The Markdown table, and what it was measured on.
 
-A row is a dict with `work` and any of `peer`, `ours_seconds`, `peer_seconds`, `compile_seconds`, `note`,
-`targets` (the least ratio to the peer, by JAX platform) and `most_seconds` (a limit on our own time).
+A row is a dict with any of `work`, `peer`, `ours_seconds`, `peer_seconds`, `compile_seconds`, `note`,
+`failure`, `agrees` (whether two answers that should be the same are), and, by JAX platform, `targets` (the
+least ratio to the peer) and `most_seconds` (a limit on our own time).
 """
 
+import os
 import platform
 import re
-from importlib import import_module, metadata
+from importlib import metadata
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from benchmarks.options import Options
+
 Row = dict[str, Any]
 
-COLUMNS = ("Work", "Peer", "jaxraman", "Peer's time", "Ratio", "Target", "Compiling", "Note")
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+COLUMNS = ("Row", "Work", "Peer", "jaxraman", "Peer's time", "Ratio", "Target", "Compiling", "Note")
 _PACKAGES = (
-    *("jaxraman", "jax", "flax", "numpy", "scipy", "scikit-learn", "pandas"),
+    *("jax", "flax", "numpy", "scipy", "scikit-learn", "pandas"),
     *("torch", "tensorflow", "umap-learn", "pynndescent", "pybaselines", "pentapy"),
 )
 
 
-def print_heading(columns: tuple[str, ...] = COLUMNS) -> None:
+def heading(columns: tuple[str, ...] = COLUMNS) -> str:
     """The hardware, the versions and the table's first two lines."""
     import jax
     from joblib import cpu_count
 
     device = jax.devices()[0]
     accelerator = "no GPU" if device.platform == "cpu" else device.device_kind
+    threads = "".join(f", {name}={os.environ[name]}" for name in _THREAD_LIMITS if name in os.environ)
     installed = {package.name.lower(): package.version for package in metadata.distributions()}
     versions = ", ".join(f"{name} {installed[name]}" for name in _PACKAGES if name in installed)
-    print(f"{_processor()}, {cpu_count()} cores, {accelerator}; {platform.system()}.")
-    print(f"Python {platform.python_version()}, {versions}.\n")
-    print_cells(*columns)
-    print_cells(*["---"] * len(columns))
+    return (
+        f"{_processor()}, {cpu_count()} cores{threads}, {accelerator}; {platform.system()}.\n"
+        f"Python {platform.python_version()}, {versions}.\n\n"
+        f"{line(*columns)}\n{line(*['---'] * len(columns))}"
+    )
 
 
-def print_benchmark(name: str, *arguments: Any) -> None:
-    """Each row of the benchmark module `name`, as soon as it is measured."""
+def heading_row(options: Options) -> Row:
+    """The `heading`, and the platform whose targets the rows must meet."""
     import jax
 
-    for row in import_module(f"benchmarks.{name}").measure(*arguments):
-        print_row(row, jax.default_backend())
+    if options.smoke:
+        return {"text": f"A smoke test: its times and scores mean nothing.\n{heading()}"}
+    return {"text": heading(), "platform": jax.default_backend()}
 
 
-def print_row(row: Row, device: str | None = None) -> None:
+def line_of(name: str, row: Row, device: str | None = None) -> str:
     """One row, judged against its target on the JAX platform `device`."""
     ours, theirs = row.get("ours_seconds"), row.get("peer_seconds")
     ratio = theirs / ours if ours and theirs else None
-    least, most = row.get("targets", {}).get(device), row.get("most_seconds")
+    least, most = (row.get(kind, {}).get(device) for kind in ("targets", "most_seconds"))
     target = ""
-    if ratio and least:
-        target = f"{least:,}x, {verdict(ratio >= least)}"
+    if least:
+        target = f"{least:,}x" + (f", {verdict(ratio >= least)}" if ratio else "")
     elif ours and most:
         target = f"{duration(most)}, {verdict(ours <= most)}"
     shown = "" if ratio is None else f"{ratio:,.{0 if ratio >= 100 else 1 if ratio >= 3 else 2}f}x"
     times = duration(ours), duration(theirs), shown, target, duration(row.get("compile_seconds"))
-    print_cells(row["work"], row.get("peer") or "", *times, row.get("note", ""))
+    note = f"**failed**: {row['failure']}" if "failure" in row else row.get("note", "")
+    warning = "" if row.get("agrees", True) else "**the answers disagree**: "
+    return line(name, row.get("work", ""), row.get("peer", ""), *times, warning + note)
 
 
-def print_cells(*cells: str) -> None:
-    print("|", " | ".join(" ".join(cell.replace("|", r"\|").split()) for cell in cells), "|", flush=True)
+def line(*cells: str) -> str:
+    return f"| {' | '.join(' '.join(cell.replace('|', '/').split()) for cell in cells)} |"
+
+
+def absent(*modules: str) -> str:
+    """Why a peer that needs these modules cannot run, or "" if it can."""
+    missing = [module for module in modules if find_spec(module) is None]
+    return f"the peer was not run, for lack of {' and '.join(missing)}" if missing else ""
 
 
 def verdict(met: bool) -> str:

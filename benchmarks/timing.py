@@ -9,6 +9,21 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
+type Span = tuple[float, float]
+
+_turn: list[Callable[[], Any]] = []
+
+
+def take_turns_by(waiting: Callable[[], Any]) -> None:
+    """Give `await_turn` its way to wait."""
+    _turn.append(waiting)
+
+
+def await_turn() -> None:
+    """Call once, between preparing and timing: this returns when no other benchmark is at work."""
+    if _turn:
+        _turn.pop()()
+
 
 def timed[T](work: Callable[[], T]) -> tuple[float, T]:
     """The seconds that `work` takes, and its result."""
@@ -24,12 +39,11 @@ def fastest(works: Sequence[Callable[[], Any]], rounds: int) -> list[float]:
 
 
 @contextmanager
-def compilations() -> Iterator[list[float]]:
-    """A list that gains the seconds which JAX spends tracing, lowering and compiling in this block."""
+def compilations() -> Iterator[list[Span]]:
+    """A list that gains the spans in which JAX traces, lowers and compiles in this block."""
     import jax
 
-    seconds: list[float] = []
-    spans: list[tuple[float, float]] = []
+    spans: list[Span] = []
 
     def listen(event: str, start: float, end: float, **_: Any) -> None:
         if "/compile/" in event:
@@ -37,23 +51,36 @@ def compilations() -> Iterator[list[float]]:
 
     jax.monitoring.register_event_time_span_listener(listen)
     try:
-        yield seconds
+        yield spans
     finally:
         jax.monitoring.unregister_event_time_span_listener(listen)
-        reached = 0.0
-        for start, end in sorted(spans):  # traces nest, and threads overlap
-            seconds.append(max(end - max(start, reached), 0))
-            reached = max(reached, end)
+
+
+def covered(spans: Sequence[Span]) -> float:
+    """The seconds within any of the spans, which nest and overlap."""
+    total = reached = 0.0
+    for start, end in sorted(spans):
+        total += max(end - max(start, reached), 0)
+        reached = max(reached, end)
+    return total
 
 
 def in_new_process[T](function: Callable[..., T], *arguments: Any) -> T:
     """The result of a module's `function` in a new interpreter, with JAX's and Numba's caches empty."""
     spawn = multiprocessing.get_context("spawn")
-    with tempfile.TemporaryDirectory() as cache, ProcessPoolExecutor(1, spawn, _isolate, (cache,)) as process:
+    with tempfile.TemporaryDirectory() as cache, ProcessPoolExecutor(1, spawn, isolate, (cache,)) as process:
         return process.submit(function, *arguments).result()
 
 
-def _isolate(cache: str) -> None:
+def on_cpu() -> None:
+    """Keep this process's JAX, which must not have computed yet, off any accelerator."""
+    import jax
+
+    jax.config.update("jax_platforms", "cpu")
+
+
+def isolate(cache: str) -> None:
+    """Have this process, and those it starts, compile everything afresh and share the device."""
     os.environ.update(
         JAX_ENABLE_COMPILATION_CACHE="false",
         NUMBA_CACHE_DIR=cache,

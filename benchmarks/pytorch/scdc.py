@@ -43,8 +43,8 @@ class SCDC(Peer):
         shares = torch.stack([weak.mean(0), strong.mean(0)])
         return (
             functional.cross_entropy(logits[2 * BATCH :], self.labels[rows])
-            + _contrast(embedding[: 2 * BATCH], identity)
-            + _contrast(torch.cat([weak.T, strong.T]), torch.arange(logits.shape[1], device=DEVICE))
+            + contrast(embedding[: 2 * BATCH], identity)
+            + contrast(torch.cat([weak.T, strong.T]), torch.arange(logits.shape[1], device=DEVICE))
             + (shares * (shares + 1e-12).log()).sum()
             + functional.cross_entropy(logits[:BATCH], guesses, ignore_index=-1, reduction="sum") / BATCH
         )
@@ -76,8 +76,9 @@ def _weak_view(x: Tensor) -> Tensor:
     return smooth + uniform(-NOISE * 3**0.5, NOISE * 3**0.5, *x.shape)
 
 
-def _contrast(views: Tensor, identity: Tensor) -> Tensor:
+def contrast(views: Tensor, identity: Tensor, temperature: float = TEMPERATURE) -> Tensor:
+    """NT-Xent between the two halves of `views`; rows of one `identity` are positives."""
     views, identity = functional.normalize(views), identity.repeat(2)
     others = ~torch.eye(len(views), dtype=torch.bool, device=DEVICE)
-    affinity = ((views @ views.T - 1) / TEMPERATURE).exp() * others
+    affinity = ((views @ views.T - 1) / temperature).exp() * others
     return 2 * (affinity.sum(1) / (affinity * (identity[:, None] == identity)).sum(1)).log().mean()

@@ -9,6 +9,13 @@ from torch import Tensor, nn
 
 CUDA = torch.cuda.is_available()
 DEVICE = torch.device("cuda" if CUDA else "cpu")
+#: The ways to run a step, as arguments of `trainer`.
+WAYS = {
+    "eager": {},
+    "torch.compile": {"compiled": True},
+    "CUDA graph": {"graph": True},
+    "torch.compile in a CUDA graph": {"compiled": True, "graph": True},
+}
 _STEPS_BEFORE_CAPTURE = 3
 
 torch.set_float32_matmul_precision("high" if CUDA else "highest")  # TF32, as JAX uses on a GPU
@@ -35,6 +42,9 @@ class Peer(nn.Module):
 
     def optimizer(self) -> torch.optim.Optimizer:
         return torch.optim.Adam(self.parameters(), 1e-3, fused=True, capturable=CUDA)
+
+    def schedule(self) -> None:
+        """Before each step, move on whatever changes over a fit."""
 
     def outputs(self, x: Tensor) -> list[Tensor]:
         """The network's outputs in float32, computed in the precision that jaxraman would choose."""
@@ -69,14 +79,24 @@ def uniform(low: float, high: float, *shape: int) -> Tensor:
     return torch.empty(shape, device=DEVICE).uniform_(low, high)
 
 
-def trainer(peer: Peer, graph: bool = False) -> Callable[[int], None]:
-    """A function that takes a number of steps and waits for them; eagerly, or by replaying a CUDA graph."""
+def trainer(peer: Peer, compiled: bool = False, graph: bool = False) -> Callable[[int], None]:
+    """A function that takes a number of steps and waits for them.
+
+    Args:
+        peer: what is trained.
+        compiled: whether `torch.compile` fuses the step.
+        graph: whether a step is the replay of a CUDA graph.
+    """
     optimizer = peer.optimizer()
+    loss = torch.compile(peer.loss) if compiled else peer.loss
+    fuses_update = compiled and not optimizer.defaults.get("fused")
+    update = torch.compile(optimizer.step) if fuses_update else optimizer.step
 
     def step() -> None:
+        peer.schedule()
         optimizer.zero_grad()
-        peer.loss().backward()
-        optimizer.step()
+        loss().backward()
+        update()
 
     one_step = _captured(step) if graph else step
 

@@ -46,21 +46,21 @@ def main() -> None:
     )
     arguments = parser.parse_args()
     if arguments.instruments:
-        in_new_process(table.print_heading, ("Reader", "Files", "Slowest", "Its size"))
+        print(in_new_process(table.heading, ("Reader", "Files", "Slowest", "Its size")))
         for cells in files.instrument_rows(arguments.instruments):
-            table.print_cells(*cells)
+            print(table.line(*cells))
         return
     known = {name: {group, name, name.split()[0]} for group, works in GROUPS.items() for name in works}
     if unknown := sorted(set(arguments.names).difference(*known.values())):
         parser.error(f"nothing is called {unknown[0]}; choose from {', '.join([*GROUPS, *known])}")
     sizes = [tuple(map(int, size.split("x"))) for size in arguments.sizes]
-    in_new_process(table.print_heading, ("Work", *(f"{count:,} x {points:,}" for count, points in sizes)))
+    print(in_new_process(table.heading, ("Work", *(f"{count:,} x {points:,}" for count, points in sizes))))
     with tempfile.TemporaryDirectory() as scratch:
         samples = [Sample(Path(scratch, str(index)), *size) for index, size in enumerate(sizes)]
         for works in GROUPS.values():
             for name, work in works.items():
                 if not arguments.names or known[name] & set(arguments.names):
-                    table.print_cells(name, *(cell(work, sample) for sample in samples))
+                    print(table.line(name, *(cell(work, sample) for sample in samples)), flush=True)
 
 
 if __name__ == "__main__":

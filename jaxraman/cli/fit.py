@@ -15,12 +15,13 @@ from jaxraman.cli.options import (
     Steps,
     command_line,
     device_choice,
+    ending_in,
     output_option,
 )
 from jaxraman.cli.outputs import check_outputs
 from jaxraman.cli.printing import say
 from jaxraman.cli.reading import Data, Reading
-from jaxraman.cli.results import describe, resumable, say_scores, say_written
+from jaxraman.cli.results import describe, resumable, rounded, say_validation, say_written
 from jaxraman.cli.steps import chosen_preprocessing
 from jaxraman.cli.suggest import say_suggestions, suggestions
 
@@ -29,6 +30,10 @@ if TYPE_CHECKING:
     from jaxraman.spectra import Spectra
 
 _SUGGESTED = 5
+HeldOut = Annotated[
+    Path | None,
+    Option(metavar="FILE.csv", help="Also write the held-out predictions.", callback=ending_in(".csv")),
+]
 
 
 class Method(StrEnum):
@@ -44,6 +49,8 @@ def fit(
     reading: Reading,
     method: Annotated[Method, Option(help="auto blends both networks and a linear model.")] = Method.AUTO,
     folds: Annotated[int, Option(min=0, metavar="N", help="Folds of the printed score; 0 skips it.")] = 5,
+    repeats: Annotated[int, Option(min=1, metavar="N", help="How many times to deal the folds.")] = 1,
+    held_out: HeldOut = None,
     report: Report = None,
     preprocessing: Annotated[str, Option(metavar="STEPS", help=f"{STEPS_HELP} auto chooses.")] = "auto",
     steps: Steps = None,
@@ -53,7 +60,9 @@ def fit(
     """Train and score a classifier, on few or all labels."""
     if folds == 1:
         raise BadParameter("it takes 2 or more, or 0 for no score.", param_hint="'--folds'")
-    check_outputs([output, report], reading.inputs(data))
+    if held_out and not folds:
+        raise BadParameter("with --folds 0 nothing is held out.", param_hint="'--held-out'")
+    check_outputs([output, held_out, report], reading.inputs(data))
     spectra = reading.read(data)
     say(f"Read {describe(spectra)}.")
     model = jr.AutoClassifier(steps=steps, devices=device_choice(devices), random_state=seed)
@@ -63,21 +72,23 @@ def fit(
         model.set_params(preprocessing=chosen_preprocessing(preprocessing, spectra.shape[1]))
     with resumable(output):
         say(model.fit(spectra).summary_)
-        validation = _validated(model, spectra, folds, seed) if folds else None
+        validation = _validated(model, spectra, folds, repeats, seed) if folds else None
         jr.save(model, output)
+    if held_out and validation:
+        jr.io.write_table(rounded(validation.predictions), held_out)
     if len(worth_labelling := suggestions(model, spectra, _SUGGESTED)):
         say("Most worth labelling next (jaxraman suggest lists more):")
         say_suggestions(worth_labelling)
     if report is not None:
         jr.report.fit_report(model, spectra, report, validation, command=command_line(context))
-    say_written(output, report)
+    say_written(output, held_out if validation else None, report)
 
 
-def _validated(model: Any, spectra: "Spectra", folds: int, seed: int) -> "Validation | None":
+def _validated(model: Any, spectra: "Spectra", folds: int, repeats: int, seed: int) -> "Validation | None":
     try:
-        validation = jr.validate(model, spectra, folds, seed)
+        validation = jr.validate(model, spectra, folds, seed, repeats)
     except jr.evaluation.UntestableError as error:
         say(str(error))
         return None
-    say_scores(validation)
+    say_validation(validation)
     return validation

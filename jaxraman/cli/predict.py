@@ -1,32 +1,47 @@
 """``jaxraman predict``."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Context, Option
 
 import jaxraman as jr
-from jaxraman.cli.options import Model, Table
+from jaxraman.cli.options import Model, Report, Table, command_line
 from jaxraman.cli.outputs import check_outputs
-from jaxraman.cli.printing import say
+from jaxraman.cli.printing import note, say
 from jaxraman.cli.reading import Data, Reading
 from jaxraman.cli.results import (
     describe,
     embedding_columns,
     matched_to,
     result_table,
+    rounded,
     say_counts,
+    say_validation,
     say_written,
 )
-from jaxraman.errors import InputError
+from jaxraman.errors import InputError, listed
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from jaxraman.spectra import Spectra
 
 
+@dataclass(frozen=True)
+class _Request:
+    """What was asked of `predict`."""
+
+    model: Any
+    spectra: "Spectra"
+    output: Path
+    report: Path | None
+    coverage: float | None
+    per_group: bool
+    command: str
+
+
 def predict(
+    context: Context,
     model: Model,
     data: Data,
     output: Table,
@@ -36,51 +51,75 @@ def predict(
         Option(metavar="SHARE", help="Add sets that hold the true class this often, such as 0.9."),
     ] = None,
     per_group: Annotated[bool, Option("--per-group", help="One answer a sample or patient.")] = False,
+    report: Report = None,
 ) -> None:
-    """Identify spectra with a saved model.
+    """Identify spectra with a saved model, and score it if they have labels.
 
     Those unlike its training spectra are unknown. A model saved by cluster or embed gives that table.
     """
-    check_outputs([output], [model, *reading.inputs(data)])
+    check_outputs([output, report], [model, *reading.inputs(data)])
     fitted = jr.load(model)
     spectra = reading.read(data)
     say(f"Read {describe(spectra)}.")
-    spectra = matched_to(fitted, spectra)
+    request = _Request(
+        fitted, matched_to(fitted, spectra), output, report, coverage, per_group, command_line(context)
+    )
     from jaxraman._runtime.blocks import (
         largest_chunks,  # loads JAX, which a refused output path need not wait for
     )
 
     # These are the programs that fitting has left in the cache.
     with largest_chunks():
-        table = _answers(fitted, model, spectra, coverage, per_group)
-    jr.io.write_table(table, output)
-    if "confidence" in table:
-        say_counts(table["label"])
-    elif "cluster" in table:
+        if hasattr(fitted, "predict_proba"):
+            _identify(request)
+        elif coverage is not None or per_group:
+            raise InputError(f"--coverage and --per-group need a classifier, and {model} is not one.")
+        else:
+            _place(request, model)
+    say_written(output, report)
+
+
+def _identify(request: _Request) -> None:
+    from jaxraman.evaluation.external import score_answers
+
+    model, spectra = request.model, request.spectra
+    samples = jr.identify(model, spectra, request.coverage, _samples(spectra)) if request.per_group else None
+    answers = jr.identify(model, spectra, request.coverage)
+    table = result_table(spectra, answers, with_labels=False) if samples is None else samples
+    jr.io.write_table(rounded(table), request.output)
+    say_counts(table["label"])
+    if validation := score_answers(model.classes_, answers, spectra):
+        say_validation(validation)
+    if request.report:
+        jr.report.predict_report(model, spectra, request.report, answers, samples, command=request.command)
+
+
+def _place(request: _Request, path: Path) -> None:
+    model, spectra = request.model, request.spectra
+    if is_clusterer := hasattr(model, "predict"):
+        table = result_table(spectra, {"cluster": model.predict(spectra)})
         say_counts(table["cluster"], "cluster ")
-    say_written(output)
-
-
-def _answers(
-    fitted: Any, path: Path, spectra: "Spectra", coverage: float | None, per_group: bool
-) -> "pd.DataFrame":
-    if hasattr(fitted, "predict_proba"):
-        return _identified(fitted, spectra, coverage, per_group)
-    if coverage is not None or per_group:
-        raise InputError(f"--coverage and --per-group need a classifier, and {path} is not one.")
-    if hasattr(fitted, "predict"):
-        return result_table(spectra, {"cluster": fitted.predict(spectra)})
-    if isinstance(points := fitted.transform(spectra), jr.Spectra):
+    elif isinstance(points := model.transform(spectra), jr.Spectra):
         raise InputError(f"{path} holds only preprocessing, so it has nothing to predict with.")
-    return result_table(spectra, embedding_columns(points))
+    else:
+        table = result_table(spectra, embedding_columns(points))
+    jr.io.write_table(table, request.output)
+    if request.report:
+        write = jr.report.cluster_report if is_clusterer else jr.report.embed_report
+        write(model, spectra, request.report, command=request.command)
 
 
-def _identified(model: Any, spectra: "Spectra", coverage: float | None, per_group: bool) -> "pd.DataFrame":
-    if per_group and spectra.groups is None:
+def _samples(spectra: "Spectra") -> Any:
+    from jaxraman.spectra.samples import sample_names
+
+    if spectra.groups is None:
         raise InputError(
             "--per-group needs groups, and none were read; name their column with --group-column, "
             "or give --folders group if each folder is a sample."
         )
-    answers = jr.identify(model, spectra, coverage, spectra.groups if per_group else None)
-    answers = answers.round({name: 6 for name in answers if name.startswith(("confidence", "novelty", "p_"))})
-    return answers if per_group else result_table(spectra, answers, with_labels=False)
+    names = sample_names(spectra)
+    if split := dict.fromkeys(
+        name for name, group in zip(names, spectra.groups, strict=True) if str(name) != str(group)
+    ):
+        note(f"A group in several folders, or with several labels, gets an answer for each: {listed(split)}.")
+    return names

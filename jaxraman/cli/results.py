@@ -44,7 +44,25 @@ def say_counts(column: "pd.Series", prefix: str = "") -> None:
 def say_scores(validation: "Validation") -> None:
     """Print held-out scores beside the baseline's, under the sentence that says how they were got."""
     say(validation.protocol)
-    say_table([["jaxraman", validation.score], ["logistic regression", validation.baseline]])
+    rows = [["jaxraman", validation.score]]
+    if validation.baseline_probabilities is not None:
+        rows.append(["logistic regression", validation.baseline])
+    say_table(rows)
+
+
+def say_validation(validation: "Validation") -> None:
+    """Print the scores and each class's, by spectrum and then, if that differs, by sample."""
+    samples = validation.by_sample
+    for level in (
+        (validation, samples) if samples and len(samples.rows) < len(validation.rows) else [validation]
+    ):
+        say_scores(level)
+        say_cells(level.cells())
+
+
+def say_cells(cells: list[dict[str, str]]) -> None:
+    """Print rows of cells under their headings."""
+    say_table([list(cells[0]), *(list(row.values()) for row in cells)])
 
 
 def say_written(*paths: Path | None) -> None:
@@ -64,6 +82,11 @@ def result_table(spectra: "Spectra", results: Any, with_labels: bool = True) -> 
         known |= zip("xyz", spectra.coordinates.T, strict=False)
     columns = {"name": spectra.names, **results, **known}
     return pd.DataFrame({name: values for name, values in columns.items() if values is not None})
+
+
+def rounded(table: "pd.DataFrame") -> "pd.DataFrame":
+    """`table` with its probabilities and novelty to six places."""
+    return table.round({name: 6 for name in table if str(name).startswith(("confidence", "novelty", "p_"))})
 
 
 def embedding_columns(points: Any) -> dict[str, Any]:

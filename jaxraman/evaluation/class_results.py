@@ -8,6 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from jaxraman.evaluation.intervals import Score, area_under_roc, balanced_accuracy, share
+from jaxraman.spectra import Spectra
+from jaxraman.spectra.folds import Rows
 
 
 @dataclass(frozen=True)
@@ -53,20 +55,16 @@ class Validation:
         """
         if self.about is None or "group" not in self.about:
             return None
-        keys = pd.DataFrame({"unit": self.units, "truth": self.truth, "repeat": self.about.get("repeat", 1)})
-        samples = keys.groupby(["unit", "truth"], sort=False).ngroup().to_numpy()
-        answers = keys.groupby(list(keys), sort=False).ngroup().to_numpy()
-        _, first, sizes = np.unique(answers, return_index=True, return_counts=True)
+        answers, first, samples, about = pooled_about(self.about, self.units, self.truth)
         ours, theirs = (
             None if chances is None else pd.DataFrame(chances).groupby(answers).mean().to_numpy()
             for chances in (self.probabilities, self.baseline_probabilities)
         )
         count = samples.max() + 1
-        sample = "a group" if count == keys["unit"].nunique() else "a group's spectra of one class"
-        protocol = f"By sample, with one answer for each of {count:,} ({sample}) from its mean probabilities."
-        about = self.about.iloc[first].drop(columns="name", errors="ignore").assign(spectra=sizes)
-        known = self.classes, samples[first], self.truth[first], self.units[first]
-        return Validation(*known, np.asarray(ours), theirs, protocol, about.reset_index(drop=True))
+        samples_are = "groups" if count == len(np.unique(self.units)) else "samples (a group's spectra of one class)"
+        protocol = f"By sample: one answer for each of the {count:,} {samples_are}, from its mean probabilities."
+        known = self.classes, samples, self.truth[first], self.units[first]
+        return Validation(*known, np.asarray(ours), theirs, protocol, about)
 
     @property
     def by_class(self) -> pd.DataFrame:
@@ -100,7 +98,7 @@ class Validation:
         about = {"name": self.rows} if self.about is None else dict(self.about)
         return pd.DataFrame(about | answers | chances)
 
-    def class_cells(self) -> list[dict[str, str]]:
+    def cells(self) -> list[dict[str, str]]:
         """`by_class` in words, for a page or the terminal."""
 
         def cell(row: dict[Any, Any], name: str, form: str) -> str:
@@ -117,3 +115,23 @@ class Validation:
             }
             for row in self.by_class.to_dict("records")
         ]
+
+
+def named(spectra: Spectra, rows: Rows, by_group: bool) -> pd.DataFrame:
+    """The name, or else the number, of each of `rows`, and perhaps its group."""
+    table = pd.DataFrame({"name": rows if spectra.names is None else spectra.names[rows]})
+    return table.assign(group=np.asarray(spectra.groups)[rows]) if by_group else table
+
+
+def pooled_about(about: pd.DataFrame, units: Any, truth: Any) -> tuple[Any, Any, Any, pd.DataFrame]:
+    """How answers pool, one for each repeat of a sample: a unit's spectra with the same truth.
+
+    Returns:
+        The pool of each answer; and of each pool its first answer, its sample, and its row of `about`.
+    """
+    keys = pd.DataFrame({"unit": units, "truth": truth, "repeat": about.get("repeat", 1)})
+    samples = keys.groupby(["unit", "truth"], sort=False).ngroup().to_numpy()
+    pools = keys.groupby(list(keys), sort=False).ngroup().to_numpy()
+    _, first, sizes = np.unique(pools, return_index=True, return_counts=True)
+    about = about.iloc[first].drop(columns=["name"] if "group" in about else [], errors="ignore")
+    return pools, first, samples[first], about.assign(spectra=sizes).reset_index(drop=True)

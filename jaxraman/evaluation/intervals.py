@@ -8,7 +8,7 @@ from scipy import special
 
 
 class Score(NamedTuple):
-    """A score from 0 to 1, with its 95% interval."""
+    """A score, such as a share of right answers, with its 95% interval."""
 
     value: float
     low: float
@@ -43,9 +43,7 @@ def share(right: NDArray[Any], units: NDArray[Any], rows: Any = None, strata: An
     shares = np.bincount(strata, right) / sizes
     weights = 1 / (sizes[strata] * len(sizes))
     variance, freedom = _variance(weights * (right - shares[strata]), units, len(sizes))
-    value = shares.mean()
-    size = effective_size(value * (1 - value), variance, _count(weights, units), _count(weights, rows))
-    return wilson(value, size, special.stdtrit(freedom, 0.975))
+    return _interval(shares.mean(), variance, freedom, _count(weights, units), _count(weights, rows))
 
 
 def area_under_roc(
@@ -63,8 +61,24 @@ def area_under_roc(
     value, weights = won[inside].mean(), 1 / np.where(inside, inside.sum(), (~inside).sum())
     variance, freedom = _variance(weights * (won - value), units, 2)
     groups = min(_count(weights[own], units[own]) for own in (inside, ~inside))
-    size = effective_size(value * (1 - value), variance, groups, _count(weights / 2, rows))
-    return wilson(value, size, special.stdtrit(freedom, 0.975))
+    return _interval(value, variance, freedom, groups, _count(weights / 2, rows))
+
+
+def root_mean_square(errors: NDArray[Any], units: NDArray[Any]) -> Score:
+    """The mean of the columns' RMSE, NaN left out, with a t interval over `units` on a log scale."""
+    squares = errors[:, np.isfinite(errors).any(axis=0)] ** 2
+    if not squares.size:
+        return Score(np.nan, np.nan, np.nan)
+    known, means = np.isfinite(squares), np.nanmean(squares, axis=0)
+    value, rows = float(np.sqrt(means).mean()), known.any(axis=1)
+    if not value or len(np.unique(units[rows])) < 2:
+        return Score(value, np.nan, np.nan)
+    slopes = 1 / (2 * np.sqrt(np.where(means > 0, means, 1)) * known.sum(axis=0) * len(means))
+    variance, freedom = _variance(np.nansum((squares - means) * slopes, axis=1)[rows], units[rows], 1)
+    # However alike the units' errors, their size is known no better than that of so many normal ones.
+    error = max(np.sqrt(variance) / value, (2 * known.sum()) ** -0.5)
+    factor = float(np.exp(special.stdtrit(freedom, 0.975) * error))
+    return Score(value, value / factor, value * factor)
 
 
 def effective_size(spread: float, variance: float, groups: float, spectra: float) -> float:
@@ -77,14 +91,21 @@ def effective_size(spread: float, variance: float, groups: float, spectra: float
     return float(np.clip((spread + unseen) / (variance + unseen / groups), groups, max(groups, spectra)))
 
 
-def wilson(value: float, size: float, quantile: float) -> Score:
-    """Wilson's interval for the share `value` of `size` answers, `quantile` standard errors wide."""
-    pull = quantile**2 / size
+def wilson(value: float, size: float) -> Score:
+    """Wilson's 95% interval for the share `value` of `size` answers."""
+    pull = special.ndtri(0.975) ** 2 / size
     centre = (value + pull / 2) / (1 + pull)
     reach = np.sqrt(pull * max(value * (1 - value), 0) + pull**2 / 4) / (1 + pull)
     return Score(
         float(value), float(np.clip(centre - reach, 0, value)), float(np.clip(centre + reach, value, 1))
     )
+
+
+def _interval(value: float, variance: float, freedom: int, groups: float, spectra: float) -> Score:
+    size = effective_size(value * (1 - value), variance, groups, spectra)
+    # However roughly the variance is known, each group is worth one answer.
+    size = max(size * (special.ndtri(0.975) / special.stdtrit(freedom, 0.975)) ** 2, groups)
+    return wilson(value, size)
 
 
 def _totals(values: NDArray[Any], units: NDArray[Any] | None) -> NDArray[Any]:

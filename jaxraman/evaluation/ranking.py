@@ -98,7 +98,7 @@ def _ranked(
             reach, gap_reach = (value if value > 1e-12 else np.nan for value in (reach, gap_reach))
         low, high = mean - reach, mean + reach
         if counted and np.isfinite(mean):
-            floor = wilson(mean, size(mean * (1 - mean), error), stats.norm.isf(_RISK / 2))
+            floor = wilson(mean, size(mean * (1 - mean), error))
             low, high = np.minimum(low, floor.low), np.maximum(high, floor.high)
             # The methods disagree on at least `gap` of the spectra, and may on a few more than were seen.
             tested = size(abs(gap), gap_error)

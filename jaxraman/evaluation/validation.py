@@ -13,10 +13,10 @@ from sklearn.linear_model import LogisticRegression
 from jaxraman._runtime.threads import side_by_side
 from jaxraman.auto.candidates import usual_recipe
 from jaxraman.errors import InputError, listed
-from jaxraman.evaluation.class_results import Validation
+from jaxraman.tasks.classes import class_codes
+from jaxraman.evaluation.class_results import Validation, named
 from jaxraman.spectra import Spectra
 from jaxraman.spectra.folds import Folds, Rows, make_folds
-from jaxraman.tasks.classes import class_codes
 
 
 class UntestableError(InputError):
@@ -107,9 +107,3 @@ def _about(spectra: Spectra, plans: Sequence[Folds]) -> pd.DataFrame:
         for fold, (_, test) in enumerate(plan.splits, 1)
     ]
     return pd.concat(parts, ignore_index=True)
-
-
-def named(spectra: Spectra, rows: Rows, by_group: bool) -> pd.DataFrame:
-    """The name, or else the number, of each of `rows`, and perhaps its group."""
-    table = pd.DataFrame({"name": rows if spectra.names is None else spectra.names[rows]})
-    return table.assign(group=np.asarray(spectra.groups)[rows]) if by_group else table

@@ -3,7 +3,9 @@ from .importance import strongest_bands as strongest_bands
 from .leaderboard import leaderboard_report as leaderboard_report
 from .map_figures import plot_class_image as plot_class_image
 from .map_figures import plot_embedding as plot_embedding
+from .map_figures import plot_image as plot_image
 from .page import write_page as write_page
+from .predictions import predict_report as predict_report
 from .runs import cluster_report as cluster_report
 from .runs import embed_report as embed_report
 from .runs import fit_report as fit_report

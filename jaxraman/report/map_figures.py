@@ -4,20 +4,25 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
 from numpy.typing import ArrayLike, NDArray
 
-from jaxraman._runtime.blocks import sample_rows
 from jaxraman.errors import InputError
-from jaxraman.report.drawing import WIDE, canvas, class_legend, classes_of, colours, plain
+from jaxraman._runtime.blocks import sample_rows
+from jaxraman.report.drawing import FAINT, WIDE, canvas, class_legend, classes_of, colours, plain
 from jaxraman.spectra import Spectra
 
 _MOST_POINTS = 50_000
-_MOST_MAPS = 12
+MOST_MAPS = 12
 _MAPS_A_ROW = 4
 
 
-def plot_embedding(embedding: ArrayLike, labels: Any = None, ax: Axes | None = None) -> Axes:
+def plot_embedding(
+    embedding: ArrayLike, labels: Any = None, ax: Axes | None = None, grey: str = "unlabelled"
+) -> Axes:
     """The first two of ``(spectra, dimensions)`` coordinates, coloured by `labels`; unlabelled ones grey."""
     points = np.asarray(embedding)
     classes, codes = classes_of(labels, len(points))
@@ -33,7 +38,7 @@ def plot_embedding(embedding: ArrayLike, labels: Any = None, ax: Axes | None = N
         points[rows, 0], points[rows, 1], s=size, c=palette[codes[rows]], lw=0, alpha=0.85, rasterized=True
     )
     ax.set(xlabel="Dimension 1", ylabel="Row" if flat else "Dimension 2")
-    class_legend(ax, classes, "unlabelled" if (codes < 0).any() else None)
+    class_legend(ax, classes, grey if (codes < 0).any() else None)
     return ax
 
 
@@ -52,15 +57,42 @@ def maps_in(spectra: Spectra) -> dict[str, NDArray[np.intp]]:
     }
 
 
-def plot_class_image(spectra: Spectra, ax: Axes | None = None) -> Axes:
+def plot_class_image(spectra: Spectra, ax: Axes | None = None, grey: str = "no class") -> Axes:
     """Each spectrum at its map position, coloured by its label. Of many maps, 12 are drawn, as tiles."""
-    if not (maps := maps_in(spectra)):
-        raise InputError("A class image needs spectra with x and y coordinates.")
     classes, codes = classes_of(spectra.labels, len(spectra))
-    names = [list(maps)[i] for i in np.linspace(0, len(maps) - 1, min(len(maps), _MOST_MAPS)).astype(int)]
+    ax = _draw_maps(spectra, colours(len(classes))[codes], ax, tall=len(classes) > 12)
+    class_legend(ax, classes, grey if (codes < 0).any() else None)
+    return ax
+
+
+def plot_image(
+    spectra: Spectra,
+    values: ArrayLike,
+    name: str = "",
+    limits: tuple[float, float] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """A value a spectrum, such as confidence or an amount, at its map position; NaN is grey.
+
+    The colours run between `limits`, by default the 1st and 99th percentiles.
+    """
+    values = np.asarray(values, float)
+    finite = values[np.isfinite(values)]
+    low, high = limits or (np.percentile(finite, [1, 99]) if len(finite) else (0, 1))
+    scale = ScalarMappable(Normalize(low, high), colormaps["viridis"].with_extremes(bad=FAINT))
+    ax = _draw_maps(spectra, scale.to_rgba(values), ax)
+    figure: Any = ax.figure
+    figure.colorbar(scale, ax=ax, shrink=0.8, label=plain(name)).outline.set_visible(False)
+    return ax
+
+
+def _draw_maps(spectra: Spectra, shades: NDArray[Any], ax: Axes | None, tall: bool = False) -> Axes:
+    if not (maps := maps_in(spectra)):
+        raise InputError("An image needs spectra with x and y coordinates.")
+    names = [list(maps)[i] for i in np.linspace(0, len(maps) - 1, min(len(maps), MOST_MAPS)).astype(int)]
     across = min(len(names), _MAPS_A_ROW)
     down = -(-len(names) // across)
-    ax = canvas(ax, WIDE if across > 1 else 8, max(2 * down, 4.8 if across == 1 or len(classes) > 12 else 3))
+    ax = canvas(ax, WIDE if across > 1 else 8, max(2 * down, 4.8 if across == 1 or tall else 3))
     for index, name in enumerate(names):
         tile, rows = ax, maps[name]
         if len(names) > 1:
@@ -69,11 +101,10 @@ def plot_class_image(spectra: Spectra, ax: Axes | None = None) -> Axes:
                 (left, bottom, 0.94 / across, 0.84 / down), xticks=[], yticks=[], frame_on=False
             )
             tile.set_title(plain(name), fontsize=9)
-        _draw_map(tile, np.asarray(spectra.coordinates)[rows, :2], colours(len(classes))[codes[rows]])
+        _draw_map(tile, np.asarray(spectra.coordinates)[rows, :2], shades[rows])
     if len(names) > 1:
         ax.set_axis_off()
     ax.set(xlabel="x", ylabel="y")
-    class_legend(ax, classes, "no class" if (codes < 0).any() else None)
     return ax
 
 

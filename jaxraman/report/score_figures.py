@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import NDArray
 from sklearn.metrics import auc, confusion_matrix, roc_curve
 
@@ -14,6 +14,7 @@ from jaxraman.report.drawing import ACCENT, FAINT, SOFT, WIDE, canvas, colours, 
 
 _BASELINE = "logistic regression"
 _MOST_CELLS_NUMBERED = 40**2
+_MOST_CURVES_NAMED = 6
 _LOSS_POINTS = 200
 
 
@@ -49,20 +50,31 @@ def plot_counts(counts: NDArray[Any], rows: Any, columns: Any, ax: Axes | None =
 
 
 def plot_roc(validation: Validation, ax: Axes | None = None) -> Axes:
-    """Each tested class against the rest, on held-out spectra; and their mean, beside the baseline's."""
+    """Each tested class against the rest, on held-out spectra; and their mean, beside the baseline's.
+
+    Of many classes, the six with the least area are coloured and named. Two classes have one curve.
+    """
     ax = _unit_square(ax)
     tested, grid = np.unique(validation.truth), np.linspace(0, 1, 501)
-    palette = colours(len(validation.classes))
+    palette, is_pair = colours(len(validation.classes)), len(validation.classes) == 2
+    tested = tested[1:] if is_pair else tested
     for name, probabilities, style in _contenders(validation):
         curves = [roc_curve(validation.truth == code, probabilities[:, code])[:2] for code in tested]
-        if name != _BASELINE:
-            for code, curve in zip(tested, curves, strict=True):
-                ax.plot(*curve, color=palette[code], lw=0.8, alpha=0.5)
+        areas = np.array([auc(*curve) for curve in curves])
         mean = np.mean([np.interp(grid, *curve) for curve in curves], axis=0)
-        area = np.mean([auc(*curve) for curve in curves])
-        ax.plot([0, *grid], [0, *mean], label=f"{name}, area {area:.3f}", **style)
+        line = curves[0] if is_pair else ([0, *grid], [0, *mean])
+        ax.plot(*line, label=f"{name}, area {areas.mean():.3f}", **style)
+        if name != _BASELINE and not is_pair:
+            for rank, own in enumerate(np.argsort(areas, kind="stable")):
+                # A space first, since a legend passes over names that start with an underscore.
+                label = f" {plain(validation.classes[tested[own]])}, {areas[own]:.3f}"
+                if rank < _MOST_CURVES_NAMED:
+                    ax.plot(*curves[own], color=palette[tested[own]], lw=0.9, label=label)
+                else:
+                    ax.plot(*curves[own], color=FAINT, lw=0.6, zorder=1)
     ax.set(xlabel="False positive rate", ylabel="True positive rate")
-    ax.legend(loc="lower right", frameon=False, fontsize=9)
+    title = f"Finding {plain(validation.classes[1])}" if is_pair else None
+    ax.legend(loc="lower right", edgecolor="none", fontsize=8, title=title, title_fontsize=9)
     return ax
 
 
@@ -73,7 +85,7 @@ def plot_calibration(validation: Validation, ax: Axes | None = None) -> Axes:
     weights = 1 / np.bincount(truth)[truth]
     for name, probabilities, style in _contenders(validation):
         confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == truth
-        bins = np.array_split(np.argsort(confidence), np.clip(len(truth) // 25, 1, 10))
+        bins = np.array_split(np.argsort(confidence), np.clip(len(truth) // 25, 2, 10))
         points = [np.average([confidence[rows], right[rows]], 1, weights[rows]) for rows in bins]
         ax.plot(*np.transpose(points), marker="o", ms=4, label=name, **style)
     ax.set(xlabel="Confidence", ylabel="Answers that were right")
@@ -82,10 +94,11 @@ def plot_calibration(validation: Validation, ax: Axes | None = None) -> Axes:
 
 
 def _contenders(validation: Validation) -> list[tuple[str, NDArray[Any], dict[str, Any]]]:
-    return [
+    both: list[Any] = [
         ("this model", validation.probabilities, {"color": ACCENT, "lw": 2, "zorder": 4}),
         (_BASELINE, validation.baseline_probabilities, {"color": SOFT, "lw": 1.4, "ls": "--"}),
     ]
+    return [each for each in both if each[1] is not None]
 
 
 def _unit_square(ax: Axes | None) -> Axes:
@@ -94,6 +107,19 @@ def _unit_square(ax: Axes | None) -> Axes:
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter(PercentFormatter(1))
+    return ax
+
+
+def plot_histogram(
+    values: Any, name: str, span: tuple[float, float], limit: float | None = None, ax: Axes | None = None
+) -> Axes:
+    """How many spectra have each value, those beyond `span` counted at its ends; with a line at `limit`."""
+    ax = canvas(ax, 4.7, 3)
+    ax.hist(np.clip(values, *span), 30, span, color=ACCENT)
+    if limit is not None:
+        ax.axvline(limit, color=SOFT, ls="--", lw=1)
+    ax.set(xlabel=name, ylabel="Spectra")
+    ax.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     return ax
 
 

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from jaxraman._runtime.blocks import sample_rows
 from jaxraman.report.drawing import (
+    FAINT,
     SOFT,
     WIDE,
     canvas,
@@ -88,4 +89,18 @@ def plot_band_importance(importance: Spectra, ax: Axes | None = None) -> Axes:
     ax.set_ylim(0.8 - count, 0.85)
     ax.margins(x=0)
     label_axis(ax, importance)
+    return ax
+
+
+def plot_pairs(new: Spectra, usual: Spectra, names: Any, ax: Axes | None = None) -> Axes:
+    """Each row of `new` in colour over the same row of `usual` in grey, each scaled to its own range."""
+    ax = canvas(ax, WIDE, max(stack_height(len(new)), 0.3 * len(new)))
+    for spectra, palette, width in ((usual, [FAINT] * len(new), 2.2), (new, colours(len(new)), 0.9)):
+        inside = (spectra.axis >= usual.axis[0]) & (spectra.axis <= usual.axis[-1])
+        for row, (values, colour) in enumerate(zip(spectra.intensity[:, inside], palette, strict=False)):
+            heights = 0.9 * (values - np.nanmin(values)) / ((np.nanmax(values) - np.nanmin(values)) or 1)
+            ax.plot(spectra.axis[inside], heights - row, color=colour, lw=width, rasterized=True)
+    name_rows(ax, list(names), 0.45 - np.arange(len(new)))
+    ax.margins(x=0, y=0.02)
+    label_axis(ax, new)
     return ax

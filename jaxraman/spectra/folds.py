@@ -115,13 +115,13 @@ def _kinship(groups: NDArray[Any], units: Rows, named: Mask, dealt: Mask) -> tup
     labelled = set(units[dealt].tolist())
     folders, called = {paths[unit][0] for unit in labelled}, defaultdict(set)
     for unit in labelled:
-        called[_words(paths[unit][1])].add(unit)
+        called[words_of(paths[unit][1])].add(unit)
     series = {_series(words) for words in called}
 
     kin, vague = {}, []
     for unit in paths.keys() - labelled:
         folder, name = paths[unit]
-        namesakes = called.get(words := _words(name), set())
+        namesakes = called.get(words := words_of(name), set())
         if _NO_SAMPLE.fullmatch(name) or (folder not in folders and _series(words) not in series):
             vague.append(unit)
         elif same := {other for other in namesakes if folder not in folders or paths[other][0] == folder}:
@@ -129,7 +129,7 @@ def _kinship(groups: NDArray[Any], units: Rows, named: Mask, dealt: Mask) -> tup
     return kin, ~named | np.isin(units, vague)
 
 
-def _words(name: str) -> tuple[str, ...]:
+def words_of(name: str) -> tuple[str, ...]:
     """A name without its spelling, so that "Day 03" is "day3"."""
     return tuple(word.lstrip("0") or "0" for word in re.findall(r"\d+|[^\W\d_]+", name.casefold()))
 

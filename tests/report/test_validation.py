@@ -115,7 +115,7 @@ def test_one_wrong_spectrum_does_not_make_six_patients_many():
         for wrong in (0, 2)
     )
     assert nearly.low == pytest.approx(perfect.low, abs=0.02)
-    assert nearly.low < binomtest(6, 6).proportion_ci(method="wilson").low
+    assert perfect.low == pytest.approx(binomtest(6, 6).proportion_ci(method="wilson").low)
 
 
 @pytest.mark.parametrize("each", [1, 20])

@@ -27,7 +27,6 @@ from jaxraman.cli.suggest import say_suggestions, suggestions
 
 if TYPE_CHECKING:
     from jaxraman.evaluation import Validation
-    from jaxraman.spectra import Spectra
 
 _SUGGESTED = 5
 HeldOut = Annotated[
@@ -70,9 +69,11 @@ def fit(
         model.set_params(models=(method.value,))
     if preprocessing != "auto":
         model.set_params(preprocessing=chosen_preprocessing(preprocessing, spectra.shape[1]))
+    from jaxraman.features.prepared import Prepared
+
     with resumable(output):
-        say(model.fit(spectra).summary_)
-        validation = _validated(model, spectra, folds, repeats, seed) if folds else None
+        say(model.fit(prepared := Prepared(spectra)).summary_)
+        validation = _validated(model, prepared, folds, repeats, seed) if folds else None
         jr.save(model, output)
     if held_out and validation:
         jr.io.write_table(rounded(validation.predictions), held_out)
@@ -84,7 +85,7 @@ def fit(
     say_written(output, held_out if validation else None, report)
 
 
-def _validated(model: Any, spectra: "Spectra", folds: int, repeats: int, seed: int) -> "Validation | None":
+def _validated(model: Any, spectra: Any, folds: int, repeats: int, seed: int) -> "Validation | None":
     try:
         validation = jr.validate(model, spectra, folds, seed, repeats)
     except jr.evaluation.UntestableError as error:

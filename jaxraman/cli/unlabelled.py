@@ -91,9 +91,7 @@ def _fit(
     save: Path | None,
 ) -> Any:
     say(f"Read {describe(spectra)}.")
-    model.set_params(
-        preprocessing=chosen_preprocessing(preprocessing, spectra.shape[1]), steps=steps or model.steps
-    )
+    model.set_params(preprocessing=chosen_preprocessing(preprocessing, spectra.shape[1]), steps=steps)
     with resumable(output):
         found = fit(spectra)
     if save is not None:

@@ -60,7 +60,7 @@ class AmountValidation:
 
     @property
     def by_sample(self) -> "AmountValidation":
-        """The same for one answer a sample, the mean of its replicates: a group's spectra of equal amounts."""
+        """The same for the mean of each sample's replicates, which are a group's spectra of equal amounts."""
         levels = np.unique(np.nan_to_num(self.truth, nan=np.inf), axis=0, return_inverse=True)[1].ravel()
         answers, first, samples, about = pooled_about(self.about, self.units, levels)
         ours, theirs = (
@@ -111,7 +111,7 @@ class AmountValidation:
         return pd.DataFrame(columns)
 
     def suspects(self) -> pd.DataFrame:
-        """The samples whose mean error is over 3.5 robust standard deviations from the median, worst first."""
+        """The samples whose mean error is over 3.5 robust standard deviations from the median error."""
         names = self.about["group" if "group" in self.about else "name"].astype(str)
         found = []
         for column, target in enumerate(self.targets):

@@ -61,8 +61,12 @@ class Validation:
             for chances in (self.probabilities, self.baseline_probabilities)
         )
         count = samples.max() + 1
-        samples_are = "groups" if count == len(np.unique(self.units)) else "samples (a group's spectra of one class)"
-        protocol = f"By sample: one answer for each of the {count:,} {samples_are}, from its mean probabilities."
+        samples_are = (
+            "groups" if count == len(np.unique(self.units)) else "samples (a group's spectra of one class)"
+        )
+        protocol = (
+            f"By sample: one answer for each of the {count:,} {samples_are}, from its mean probabilities."
+        )
         known = self.classes, samples, self.truth[first], self.units[first]
         return Validation(*known, np.asarray(ours), theirs, protocol, about)
 

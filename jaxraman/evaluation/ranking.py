@@ -15,9 +15,21 @@ CONTEST = ["task", "data", "budget", "dimensions", "protocol"]
 OVERALL = "(mean of the data sets)"
 _ENTRY = ["method", "settings"]
 _TEXT = ["budget", "settings", "error"]
-_DEFAULT_METRICS = {"classify": "balanced_accuracy", "cluster": "nmi", "embed": "trustworthiness"}
+_DEFAULT_METRICS = {
+    "classify": "balanced_accuracy",
+    "cluster": "nmi",
+    "embed": "trustworthiness",
+    "regress": "relative_rmse",
+}
 _SHARES = ("accuracy", "precision", "recall", "f1", "auroc")
 _RISK = 0.05
+_ERRORS = ("log_loss", "rmse", "relative_rmse")
+#: The values that a score can take, if not 0 to 1.
+_BOUNDS = dict.fromkeys((*_ERRORS, "rpd"), (0, np.inf)) | {
+    "mcc": (-1, 1),
+    "r2": (-np.inf, 1),
+    "bias": (-np.inf, np.inf),
+}
 
 
 def leaderboard(
@@ -33,7 +45,7 @@ def leaderboard(
     Args:
         results: what `compare` returned, or some of its rows.
         metric: the score to rank by, in the tasks that have it. By default: balanced accuracy for
-            classifiers, NMI for clusterers and trustworthiness for embeddings.
+            classifiers, relative RMSE for regressors, NMI for clusterers and trustworthiness for embeddings.
         baseline: the method to take differences from; by default, the best of each contest.
 
     Returns:
@@ -74,15 +86,15 @@ def _ranked(
     fits = {key: rows.set_index(["data", "fold", "seed"])["score"] for key, rows in entries.items()}
     means = {key: scores.groupby(over).mean().mean() for key, scores in fits.items()}
     failed = {key: int((rows["error"] != "").sum()) for key, rows in entries.items()}
-    sign = 1 if metric == "log_loss" else -1
-    order = sorted(entries, key=lambda key: (np.isnan(means[key]), failed[key] > 0, sign * means[key]))
+    costs = {key: abs(mean) if metric in (*_ERRORS, "bias") else -mean for key, mean in means.items()}
+    order = sorted(entries, key=lambda key: (np.isnan(means[key]), failed[key] > 0, costs[key]))
     reference = next((key for key in order if key[0] == baseline), order[0])
 
     splits = contest[contest["error"] == ""].drop_duplicates(["data", "fold"])
     groups, spectra = splits["n_groups"].sum(), splits["n_test"].sum()
     overlap = splits["n_test"].mean() / splits["n_train"].mean() if over == "fold" else 0
     counted = any(word in metric for word in _SHARES)
-    bounds = (0, np.inf) if metric == "log_loss" else (-1 if metric == "mcc" else 0, 1)
+    bounds = _BOUNDS.get(metric, (0, 1))
     widest = bounds[1] - bounds[0]
     risk = _RISK / max(len(order) - 1, 1)
 

@@ -1,6 +1,7 @@
 """The score of one model on spectra that took no part in making it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextvars import copy_context
 from functools import partial
 from typing import Any
 
@@ -13,10 +14,17 @@ from sklearn.linear_model import LogisticRegression
 from jaxraman._runtime.threads import side_by_side
 from jaxraman.auto.candidates import usual_recipe
 from jaxraman.errors import InputError, listed
-from jaxraman.tasks.classes import class_codes
+from jaxraman.estimators.base import Estimator
 from jaxraman.evaluation.class_results import Validation, named
+from jaxraman.features.prepared import Prepared
 from jaxraman.spectra import Spectra
 from jaxraman.spectra.folds import Folds, Rows, make_folds
+from jaxraman.tasks.classes import class_codes
+
+type Splits = Sequence[tuple[Rows, Rows]]
+# Past these a fit keeps the cores busy itself, and several at once would take their memory and delay Ctrl-C.
+_MOST_VALUES_AT_ONCE = 2**23
+_MOST_STEPS_AT_ONCE = 2000
 
 
 class UntestableError(InputError):
@@ -24,7 +32,7 @@ class UntestableError(InputError):
 
 
 def validate(
-    model: Any, spectra: Spectra, folds: int = 5, random_state: int = 0, repeats: int = 1
+    model: Any, spectra: Spectra | Prepared, folds: int = 5, random_state: int = 0, repeats: int = 1
 ) -> Validation:
     """Cross-validate a classifier that takes partly labelled `Spectra`, beside logistic regression.
 
@@ -43,6 +51,8 @@ def validate(
     """
     if folds < 2 or repeats < 1:
         raise InputError(f"folds must be 2 or more and repeats 1 or more, not {folds} and {repeats}.")
+    whole = Prepared.of(spectra)
+    spectra = whole.X
     classes, codes = class_codes(spectra, None, len(spectra))
     plans = [
         make_folds(spectra.intensity, codes, spectra.groups, folds, random_state + repeat)
@@ -54,11 +64,8 @@ def validate(
         cause = f"No honest score is possible: it takes two classes with labels in two {unit} each."
         raise UntestableError(" ".join([cause, *plan.remarks]))
 
-    ours = [
-        clone(model).fit(spectra[train], codes[train]).predict_proba(spectra[test]) for train, test in splits
-    ]
-    theirs = logistic_baseline(spectra, codes, splits)
-
+    ours = _answers(model, whole, codes, splits, lambda fitted, test: fitted.predict_proba(test))
+    theirs = logistic_baseline(whole, codes, splits)
     rows = np.concatenate([test for _, test in splits])
     protocol = [f"Balanced accuracy on {_held_out(plans)}.", *plan.remarks]
     if len(untested := np.delete(classes, codes[rows])):
@@ -67,14 +74,31 @@ def validate(
     return Validation(classes, rows, codes[rows], plan.units[rows], *found)
 
 
-def logistic_baseline(
-    spectra: Spectra, codes: NDArray[Any], splits: Sequence[tuple[Rows, Rows]]
-) -> NDArray[np.float64]:
+def _answers[T](
+    model: Any, whole: Prepared, y: Any, splits: Splits, answer: Callable[[Any, Spectra], T]
+) -> list[T]:
+    """For each split, `answer` of a copy of `model` fitted on its training rows, and of its test spectra."""
+    spectra, is_ours = whole.X, isinstance(model, Estimator)
+    if is_ours:  # so that a fault is named by its row in the whole
+        whole.checked(getattr(model, "preprocessing", None))
+
+    def tested(train: Rows, test: Rows) -> T:
+        seen = whole.subset(train) if is_ours else spectra[train]
+        return answer(clone(model).fit(seen, getattr(y, "iloc", y)[train]), spectra[test])
+
+    is_small = spectra.intensity.size <= _MOST_VALUES_AT_ONCE
+    is_short = (getattr(model, "steps", None) or 0) <= _MOST_STEPS_AT_ONCE if is_ours else False
+    if is_small and is_short and getattr(model, "devices", None) is None:
+        # A new thread knows nothing of the caller's checkpoints.
+        return side_by_side([partial(copy_context().run, tested, *split) for split in splits])
+    return [tested(*split) for split in splits]
+
+
+def logistic_baseline(whole: Prepared, codes: NDArray[Any], splits: Splits) -> NDArray[np.float64]:
     """The probabilities that logistic regression, with equal class weights, gives each split's test rows."""
     labelled = np.flatnonzero(codes >= 0)
     # The recipe treats each spectrum on its own and learns nothing, so the folds can share it.
-    step = usual_recipe(spectra.shape[1]).fit(spectra[:1])
-    x = step.transform_block(spectra.intensity[labelled])
+    x = whole.view(usual_recipe(whole.X.shape[1])).rows(labelled)
 
     def tested(train: Rows, test: Rows) -> NDArray[np.float64]:
         train = train[codes[train] >= 0]

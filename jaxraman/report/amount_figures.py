@@ -16,11 +16,21 @@ def plot_predicted(validation: AmountValidation, target: str | None = None, ax: 
     """Held-out amounts of one `target`, by default the first, against the reference; tuned PLS's in grey."""
     column, name = _column(validation, target)
     truth, ax = validation.truth[:, column], canvas(ax, 4.7, 4.2)
-    contenders = [("this model", validation.predicted, ACCENT, 3), ("tuned PLS", validation.baseline_predicted, FAINT, 2)]
+    contenders = [
+        ("this model", validation.predicted, ACCENT, 3),
+        ("tuned PLS", validation.baseline_predicted, FAINT, 2),
+    ]
     for model, predicted, colour, layer in contenders:
         if predicted is not None:
             rmse = np.sqrt(np.nanmean((predicted[:, column] - truth) ** 2))
-            _dots(ax, truth, predicted[:, column], color=colour, zorder=layer, label=f"{model}, RMSE {figures(rmse)}")
+            _dots(
+                ax,
+                truth,
+                predicted[:, column],
+                color=colour,
+                zorder=layer,
+                label=f"{model}, RMSE {figures(rmse)}",
+            )
     # The baseline's wild answers would squeeze the model's into a corner.
     shown = np.concatenate([truth, validation.predicted[np.isfinite(truth), column]])
     low, high = np.nanmin(shown), np.nanmax(shown)

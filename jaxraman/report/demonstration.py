@@ -8,6 +8,7 @@ from jaxraman.auto.classifier import AutoClassifier
 from jaxraman.datasets import simulate
 from jaxraman.evaluation.budgets import thin_labels
 from jaxraman.evaluation.validation import Validation, logistic_baseline
+from jaxraman.features.prepared import Prepared
 from jaxraman.spectra import Spectra
 from jaxraman.spectra.labels import encode_labels
 
@@ -38,7 +39,7 @@ def score_study(model: AutoClassifier, study: Study) -> Validation:
     both = Spectra(np.vstack([training.intensity, test.intensity]), training.axis)
     codes = np.concatenate([encode_labels(training.labels)[1], truth])
     split = np.arange(len(training)), np.arange(len(training), len(both))
-    ours, theirs = model.predict_proba(test), logistic_baseline(both, codes, [split])
+    ours, theirs = model.predict_proba(test), logistic_baseline(Prepared(both), codes, [split])
     batches: Any = test.groups
     protocol = (
         f"Balanced accuracy on {len(test)} simulated spectra from {len(set(batches))} batches that took no "

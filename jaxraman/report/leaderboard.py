@@ -10,10 +10,10 @@ import pandas as pd
 from jaxraman.evaluation.ranking import CONTEST, leaderboard
 from jaxraman.report.page import write_page
 
-_TASKS = {"classify": "classification", "cluster": "clustering", "embed": "embedding"}
+_TASKS = {"classify": "classification", "cluster": "clustering", "embed": "embedding", "regress": "amounts"}
 _REPLICATES = {
-    "folds": "Intervals come from the folds, widened because folds share training spectra.",
-    "seeds": "There is one split, so intervals come from the seeds and hold for these spectra only.",
+    "folds": "Intervals come from the folds, widened as they share training spectra, and for few groups.",
+    "seeds": "With one split, intervals come from the seeds and, for a share, the number of groups tested.",
     "data sets": "Intervals come from the differences between data sets, which weigh equally.",
 }
 

@@ -1,5 +1,8 @@
 """Whether more labels would help: the held-out score of a quick model, given fewer."""
 
+import warnings
+from itertools import product
+
 import numpy as np
 from matplotlib.ticker import NullLocator, PercentFormatter
 
@@ -7,6 +10,7 @@ from jaxraman.auto.candidates import usual_recipe
 from jaxraman.estimators.linear import LinearClassifier
 from jaxraman.evaluation.budgets import thin_labels
 from jaxraman.evaluation.intervals import Score, balanced_accuracy
+from jaxraman.features.prepared import Prepared
 from jaxraman.report.drawing import ACCENT, canvas, classes_of
 from jaxraman.report.sections import Section, drawn_sample
 from jaxraman.spectra import Spectra
@@ -24,16 +28,17 @@ def learning_curve(spectra: Spectra) -> dict[float, Score]:
     plan = make_folds(spectra.intensity, codes, spectra.groups, _FOLDS)
     if not plan.splits:
         return {}
-    x = usual_recipe(spectra.shape[1]).fit(spectra[:1]).transform_block(spectra.intensity)
+    whole, model = Prepared(spectra), LinearClassifier(preprocessing=usual_recipe(spectra.shape[1]))
+    folds = [(whole.subset(train), codes[train], test) for train, test in plan.splits]
     curve = {}
     for share in _SHARES:
         counts, tested, guesses = [], [], []
-        for draw in range(_DRAWS if share < 1 else 1):
-            for train, test in plan.splits:
-                labels = thin_labels(codes[train], share, draw)
-                counts.append((labels >= 0).sum() / (codes.max() + 1))
-                guesses.append(LinearClassifier().fit(x[train], labels).predict(x[test]))
-                tested.append(test)
+        for draw, (seen, known, test) in product(range(_DRAWS if share < 1 else 1), folds):
+            labels = thin_labels(known, share, draw)
+            counts.append((labels >= 0).sum() / (codes.max() + 1))
+            with warnings.catch_warnings(action="ignore"):  # that one label a class looks like regression
+                guesses.append(model.fit(seen, labels).predict(spectra[test]))
+            tested.append(test)
         rows = np.concatenate(tested)
         score = balanced_accuracy(codes[rows], np.concatenate(guesses), plan.units[rows], rows)
         curve[round(float(np.mean(counts)), 1)] = score

@@ -10,8 +10,8 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from numpy.typing import ArrayLike, NDArray
 
-from jaxraman.errors import InputError
 from jaxraman._runtime.blocks import sample_rows
+from jaxraman.errors import InputError
 from jaxraman.report.drawing import FAINT, WIDE, canvas, class_legend, classes_of, colours, plain
 from jaxraman.spectra import Spectra
 

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxraman._runtime.blocks import sample_rows
 from jaxraman.auto.classifier import AutoClassifier
 from jaxraman.auto.identification import identify
 from jaxraman.estimators import GNNE
@@ -28,6 +27,8 @@ from jaxraman.report.sections import (
 from jaxraman.report.spectral_figures import plot_band_importance
 from jaxraman.spectra import Spectra
 
+_FEWEST_TO_EMBED = 4
+
 
 def fit_report(
     model: AutoClassifier,
@@ -49,7 +50,7 @@ def fit_report(
         command: the command line that repeats the run.
     """
     sample = drawn_sample(spectra)
-    drawer = GNNE(features="spectra", random_state=0, steps=model.steps or GNNE.steps)
+    drawer = GNNE(features="spectra", random_state=0, steps=model.steps)
     untested = Section("Score", "No spectra were held out, so there is no score.")
     sections = [
         *([untested] if validation is None else class_scores(validation)),
@@ -82,17 +83,10 @@ def cluster_report(model: Any, spectra: Spectra, path: PathLike, *, command: str
         overview.figures = [[(axes, "Labels against clusters", "The labels took no part in the clustering.")]]
     clustered = spectra.replace(labels=clusters)
     sample = drawn_sample(clustered)
-    drawer = GNNE(
-        features=model.features,
-        preprocessing=model.preprocessing,
-        steps=min(2 * model.steps, GNNE.steps),
-        random_state=0,
-    )
-    sections = [
-        overview,
-        mean_spectra(sample, model.preprocessing_),
-        _embedding(drawer.fit_transform(sample), sample),
-    ]
+    sections = [overview, mean_spectra(sample, model.preprocessing_)]
+    if len(sample) >= _FEWEST_TO_EMBED:
+        settings = {name: getattr(model, name) for name in ("features", "preprocessing", "steps")}
+        sections.append(_embedding(GNNE(**settings, random_state=0).fit_transform(sample), sample))
     if maps_in(spectra):
         caption = "Each spectrum's cluster, where it was measured."
         sections.append(images(spectra, [(plot_class_image(clustered), "Class image", caption)]))

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import balanced_accuracy_score
 
 import jaxraman as jr
 
@@ -52,14 +53,30 @@ def test_preprocess_writes_what_the_library_gives(cli, tree):
 
 
 def test_a_folder_tree_goes_through_fit_and_predict(cli, tree):
-    result = cli("fit", tree, "-o", "m.jaxraman", "--folds", 2, "--report", "fit.html", *QUICK)
+    result = cli(
+        "fit",
+        tree,
+        "-o",
+        "m.jaxraman",
+        "--folds",
+        2,
+        "--report",
+        "fit.html",
+        "--held-out",
+        "held.csv",
+        *QUICK,
+    )
     assert result.status == 0
     assert jr.load("m.jaxraman").summary_ in result.out
     assert "each of the 6 groups in one fold" in result.out
     assert re.search(r"jaxraman +[\d.]+% \(95% interval.*\n +logistic regression +[\d.]+% \(95%", result.out)
     assert len(re.findall(r"unlabelled/\S+ +perhaps strain_", result.out)) == 5
     assert "--folds 2" in Path("fit.html").read_text()
-    assert sorted(path.name for path in Path().iterdir()) == ["fit.html", "m.jaxraman"]
+    assert sorted(path.name for path in Path().iterdir()) == ["fit.html", "held.csv", "m.jaxraman"]
+    held = pd.read_csv("held.csv")
+    assert len(held) == 18 and (held.label == held.name.str[:8]).all()
+    assert f"jaxraman             {(held.label == held.predicted).mean():.1%}" in result.out
+    assert "each of the 6 groups, from its mean" in result.out and result.out.count("Specificity") == 2
 
     assert cli("predict", "m.jaxraman", tree / "unlabelled", "-o", "out.csv").status == 0
     table = pd.read_csv("out.csv")
@@ -89,6 +106,31 @@ def test_predict_gives_sets_and_one_answer_a_group(cli, model, cells):
     table = pd.read_csv("out.csv")
     assert list(table.name) == list(dict.fromkeys(cells.groups)) and set(table.spectra) == {8}
     assert all(name[:8] in classes for name, classes in zip(table.name, table.classes, strict=True))
+
+
+@pytest.mark.parametrize("reading", [(), ("--folders", "skip/group")])
+def test_one_patient_number_in_two_folders_gets_two_answers(cli, model, cells, reading):
+    for row in range(0, 48, 4):
+        folder = Path("new", cells.labels[row], f"patient{cells.groups[row][-1]}")
+        folder.mkdir(parents=True, exist_ok=True)
+        np.savetxt(folder / f"{row}.txt", np.column_stack([cells.axis, cells.intensity[row]]))
+    assert cli("predict", model, "new", "-o", "out.csv", "--per-group", *reading).status == 0
+    table = pd.read_csv("out.csv")
+    assert list(table.name) == [f"strain_{strain}/patient{who}" for strain in "12" for who in "123"]
+    assert (table.best_guess == table.name.str[:8]).all()
+
+
+def test_predict_scores_labelled_spectra_and_reports(cli, model, cells):
+    labels = np.array([label.upper() for label in cells.labels], object)
+    labels[:6], labels[-4:] = "STRAIN_2", "yeast"
+    noisy = np.vstack([cells.intensity[:-1], np.random.default_rng(0).normal(size=120)])
+    jr.write(cells.replace(intensity=noisy, labels=labels), "test.npz")
+    result = cli("predict", model, "test.npz", "-o", "out.csv", "--report", "page.html")
+    guesses = pd.read_csv("out.csv").best_guess.str.upper()
+    expected = f"{balanced_accuracy_score(labels[:-4], guesses[:-4]):.1%}"
+    assert f"jaxraman  {expected}" in result.out and "Left out: 4 of classes" in result.out
+    page = Path("page.html").read_text()
+    assert all(part in page for part in (expected, "Unknown spectra", cells.names[-1], "Novelty image"))
 
 
 def test_spectra_without_an_axis_are_taken_point_for_point(cli, model, cells):

@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from matplotlib import colormaps
 from matplotlib.figure import Figure
 from sklearn.metrics import roc_auc_score
 
@@ -13,6 +14,7 @@ from jaxraman import report
 from jaxraman.evaluation import Validation
 from jaxraman.report.demonstration import simulated_study
 from jaxraman.report.drawing import colours
+from jaxraman.report.learning import learning_curve
 from jaxraman.report.map_figures import maps_in
 
 
@@ -34,7 +36,9 @@ def test_the_confusion_matrix_has_true_classes_in_rows(validation):
 
 def test_the_roc_area_is_scikit_learns(validation):
     area = roc_auc_score(validation.truth, validation.probabilities, multi_class="ovr")
-    assert report.plot_roc(validation).get_legend().texts[0].get_text() == f"this model, area {area:.3f}"
+    legend = [text.get_text().strip() for text in report.plot_roc(validation).get_legend().texts]
+    assert legend[0] == f"this model, area {area:.3f}"
+    assert f"b, {roc_auc_score(validation.truth == 1, validation.probabilities[:, 1]):.3f}" in legend
 
 
 def test_only_calibrated_probabilities_lie_on_the_diagonal(validation):
@@ -62,6 +66,18 @@ def test_a_class_image_has_each_label_at_its_position():
     np.testing.assert_allclose(image, colours(2)[[[0, 1], [-1, 0]]])
     with pytest.raises(jr.JaxramanError, match="coordinates"):
         report.plot_class_image(spectra.replace(coordinates=[0, 1, 2, 3]))
+
+
+def test_an_image_has_each_value_at_its_position():
+    spectra = jr.Spectra(np.eye(4), range(4), coordinates=[[0, 5], [2, 5], [0, 7], [2, 7]])
+    image = report.plot_image(spectra, [0, 5, np.nan, 10], limits=(0, 10)).collections[0].get_array()
+    np.testing.assert_allclose(image[[0, 0, 1], [0, 1, 1]], colormaps["viridis"]([0, 0.5, 1.0]))
+    np.testing.assert_allclose(image[1, 0], colours(0)[-1])
+
+
+def test_the_learning_curve_rises_with_the_labels():
+    curve = learning_curve(jr.datasets.simulate(3, 24, 120, n_batches=3, separation=0.6))
+    assert list(curve) == [2, 4, 8, 16] and curve[16].value > curve[2].value + 0.05
 
 
 def test_maps_that_share_positions_are_told_apart():
@@ -114,8 +130,15 @@ def test_the_page_is_whole_self_contained_and_keeps_names_as_text(tmp_path):
     assert {*names.values(), "jaxraman fit <i>", validation.protocol} <= set(page.text)
     pictures = {attributes["alt"]: attributes["src"] for tag, attributes in page.tags if tag == "img"}
     assert list(pictures) == [
-        *("Confusion matrix", "ROC", "Calibration", "Band importance"),
-        *("Means", "Map of likeness", "Class image", "Loss curves"),
+        *(
+            "Confusion matrix",
+            "ROC",
+            "Calibration",
+            "Confusion of samples",
+            "Learning curve",
+            "Band importance",
+        ),
+        *("Means", "Map of likeness", "By group", "Class image", "Loss curves"),
     ]
     for name in ("Confusion matrix", "Band importance", "Means", "Map of likeness", "Class image"):
         svg = ElementTree.fromstring(

@@ -17,13 +17,12 @@ LABELS_A_CLASS = 5
 
 def measure(options: Options, rounds: int) -> Row:
     """On the largest set, the best of `rounds`. The peer is eager: compiling takes longer than its fit."""
-    import jaxraman as jr
     from jaxraman.evaluation import thin_labels
 
     on_cpu()
     (split,) = sets.splits(options, 1)
     split = split._replace(labels=thin_labels(split.labels, LABELS_A_CLASS, 0))
-    settings = jr.SCDC(random_state=0, **options.size({}, {"steps": 50})).get_params()
+    settings = scdc_settings(options, len(split.x))
     reason = absent("torch")
     works = [partial(in_new_process, side, options, split, settings) for side in (_jaxraman, _pytorch)]
     await_turn()
@@ -39,6 +38,14 @@ def measure(options: Options, rounds: int) -> Row:
         f"compiling included; accuracy {split.accuracy(classes):.1%}; "
         + (reason or f"the peer's {split.accuracy(peer[0][1]):.1%}"),
     }
+
+
+def scdc_settings(options: Options, rows: int) -> dict[str, Any]:
+    """The arguments of the default SCDC, with the steps that it takes on so many spectra."""
+    import jaxraman as jr
+
+    given = jr.SCDC(random_state=0).get_params()
+    return given | {"steps": options.size(jr.SCDC.method_type.of(given, rows).steps, 50)}
 
 
 def _jaxraman(options: Options, split: Split, settings: dict[str, Any]) -> tuple[NDArray[Any], float]:

@@ -18,11 +18,11 @@ from benchmarks.options import Options
 from benchmarks.sets import Split
 from benchmarks.table import Row, absent, duration
 from benchmarks.timing import await_turn, fastest, timed
-from jaxraman._runtime.placement import on_accelerator
 from jaxraman.methods import METHODS
 from jaxraman.training import Job
 from jaxraman.training.devices import Layout, resolve
-from jaxraman.training.step import Program, advance, start
+from jaxraman.training.loop import program_for
+from jaxraman.training.step import advance, start
 
 CLASSES, STACK = 6, 32
 # Each method's class in `benchmarks.pytorch`, and the steps that settle its accuracy.
@@ -52,8 +52,7 @@ class Fits:
 
     def __init__(self, jobs: list[Job], burst: int) -> None:
         self.layout, self.job = Layout(resolve(None), len(jobs)), jobs[0]
-        self.dtype = "bfloat16" if on_accelerator() and self.job.method.tolerates_bfloat16 else "float32"
-        program = Program(burst, self.dtype)
+        self.program = program = program_for(jobs, self.layout, "auto")._replace(length=burst)
         self.inputs = self.layout.place([job.inputs() for job in jobs])
         self.carry = self.layout.compile(start)(program, *self.inputs)
         lower = partial(self.layout.compile(advance, donate=(4,)).lower, program, *self.inputs, self.carry)
@@ -64,13 +63,13 @@ class Fits:
 
     def predict(self, x: NDArray[Any]) -> NDArray[Any]:
         """The first fit's logits, or else its embedding."""
-        (variables,) = self.layout.fetch({"params": self.carry.params, **self.carry.state}, 1)
+        (variables,) = self.layout.fetch(self.carry.variables, 1)
         embedding, logits = _apply(self.job.method.network(self.job.data.slots), variables, x)
         return np.asarray(embedding) if logits is None else np.asarray(logits)[:, :CLASSES]
 
     def against_limits(self, seconds: float) -> str:
         cost = self.compiled.cost_analysis()  # which counts a loop's body once
-        return limits.describe(cost["flops"], cost["bytes accessed"], seconds, self.dtype)
+        return limits.describe(cost["flops"], cost["bytes accessed"], seconds, self.program.dtype)
 
 
 @partial(jax.jit, static_argnums=0)
@@ -111,7 +110,7 @@ def measure(options: Options, name: str, race_name: str) -> Row:
     for rows in (x, test_x) if name == "gnne" else (test_x,):
         fits.predict(rows)
     if not options.smoke:
-        limits.prepare(fits.dtype)
+        limits.prepare(fits.program.dtype)
     await_turn()
     ours, *theirs = (seconds / burst for seconds in fastest(works, steps // burst - 1))
 
@@ -122,7 +121,7 @@ def measure(options: Options, name: str, race_name: str) -> Row:
 
     scores = [accuracy(fits.predict, x, test_x), *(accuracy(p.predict, split.x, split.test_x) for p in peers)]
     notes = [
-        f"simulated, {points:,} points, {fits.dtype}",
+        f"simulated, {points:,} points, {fits.program.dtype}",
         f"accuracy {' and '.join(f'{score:.1%}' for score in scores)} after {steps} steps",
         reason or ", ".join(f"{way} {duration(own)}" for way, own in zip(race.ways, theirs, strict=True)),
         *([] if options.smoke else [fits.against_limits(ours)]),

@@ -9,6 +9,7 @@ import jax
 import numpy as np
 
 import jaxraman as jr
+from benchmarks.fitting import scdc_settings
 from benchmarks.options import Options
 from benchmarks.table import Row, absent
 from benchmarks.timing import Span, await_turn, compilations, covered, in_new_process, on_cpu, timed
@@ -20,13 +21,11 @@ _ACCURACY_TOLERANCE = 0.03
 def against_pytorch(options: Options, fits: int) -> Row:
     """Ours from an empty cache. The peer, compiled beforehand, fits each fold once and is scaled."""
     spectra, folds = _spectra(options), options.size(5, 2)
-    seeds, settings = options.size(fits // folds, 3), options.size({}, {"steps": 50})
+    seeds, settings = options.size(fits // folds, 3), scdc_settings(options, len(spectra))
     is_checked = options.smoke or jax.default_backend() != "cpu"
     reference = in_new_process(_on_cpu, spectra, folds, settings) if is_checked else None
     reason = absent("torch")
-    peer = (
-        None if reason else _pytorch(spectra, folds, seeds, jr.SCDC(**settings).get_params(), options.smoke)
-    )
+    peer = None if reason else _pytorch(spectra, folds, seeds, settings, options.smoke)
     await_turn()
     with compilations() as spans:
         ours, table = timed(lambda: _sweep(spectra, folds, seeds, settings))

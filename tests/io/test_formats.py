@@ -112,7 +112,8 @@ def test_interrupted_wdf_and_one_whose_blocks_loop(save, binary):
         jr.read(save(data[:8] + struct.pack("<Q", 0) + data[16:], "a.wdf"))
 
 
-def test_wip(save):
+@pytest.mark.parametrize("is_depth_scan", [False, True])
+def test_wip(save, is_depth_scan):
     def tree(name, content):
         if isinstance(content, dict):
             return tag.WitTag(name, tag.TYPE_TREE, children=[tree(*item) for item in content.items()])
@@ -129,6 +130,10 @@ def test_wip(save):
         "TDSpectralTransformation": {"SpectralTransformationType": 0, "Polynom": [800.0, 1, 0]},
         "TDSpectralInterpretation": {"ExcitationWaveLength": 785.0},
     }
+    if is_depth_scan:  # The rotation, stored by columns, turns the scan's first direction into Z.
+        port = {"ModelOrigin": np.zeros(3), "WorldOrigin": [1.0, 2, 3], "Scale": 2 * np.eye(3).ravel()}
+        entries["TDSpaceTransformation"] = {"ViewPort3D": port | {"Rotation": np.eye(3)[[2, 0, 1]].ravel()}}
+        entries["TDGraph"]["SpaceTransformationID"] = 3
     data = {}
     for index, (kind, payload) in enumerate(entries.items()):
         data[f"DataClassName {index}"] = kind
@@ -136,6 +141,8 @@ def test_wip(save):
     spectra = jr.read(save(tag.write_bytes(b"WIT_PRCT", tree("WITec Project", {"Data": data})), "a.wip"))
     assert_array_equal(spectra.intensity, Y)
     assert_allclose(spectra.axis, 1e7 / 785 - 1e7 / np.arange(800, 810))
+    place = [[1, 2, 3], [1, 2, 5], [1, 2, 7]] if is_depth_scan else [[0, 0], [1, 0], [2, 0]]
+    assert spectra.coordinates.tolist() == place
 
 
 def test_named_arrays_either_way_round(tmp_path):

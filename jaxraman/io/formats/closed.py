@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from jaxraman.errors import ReadError
 from jaxraman.io.block import Block
+from jaxraman.io.formats.binary import unreadable
 from jaxraman.io.options import Options
 
 
 def read(path: Path, options: Options) -> list[Block]:
-    raise ReadError(f"there is no reader for {path.suffix} files; export it as text from its own software.")
+    raise unreadable(f"there is no reader for {path.suffix} files")

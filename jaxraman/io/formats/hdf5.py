@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxraman._runtime.extras import require
+from jaxraman.errors import ReadError
 from jaxraman.io.arrays import array_blocks
 from jaxraman.io.block import Block
 from jaxraman.io.options import Options
@@ -14,11 +15,28 @@ def read(path: Path, options: Options) -> list[Block]:
     arrays = {}
 
     def collect(name: str, item: Any) -> None:
-        # Data kept in other files is left alone, and so are the targets of MATLAB's cell references.
-        if isinstance(item, h5py.Dataset) and not (item.external or item.is_virtual or name.startswith("#")):
-            is_readable = item.shape is not None and h5py.check_ref_dtype(item.dtype) is None
-            arrays.update({name: item} if is_readable else {})
+        if isinstance(item, h5py.Dataset) and is_own_data(item) and h5py.check_ref_dtype(item.dtype) is None:
+            arrays[name] = item
 
     with h5py.File(path, "r") as file:
         file.visititems(collect)
-        return array_blocks(arrays, options)
+        try:
+            return array_blocks(arrays, options)
+        except OSError as error:
+            codes = {code for array in arrays.values() for code in _filters(array)}
+            if lacking := [code for code in codes if not h5py.h5z.filter_avail(code)]:
+                raise ReadError(
+                    f"it is compressed by HDF5 filter {lacking[0]}, which h5py lacks; "
+                    "import hdf5plugin first, or save it with gzip."
+                ) from error
+            raise
+
+
+def is_own_data(dataset: Any) -> bool:
+    """Whether a data set has values inside the file. Those kept in other files are left alone."""
+    return dataset.shape is not None and not (dataset.external or dataset.is_virtual)
+
+
+def _filters(dataset: Any) -> list[int]:
+    settings = dataset.id.get_create_plist()
+    return [settings.get_filter(index)[0] for index in range(settings.get_nfilters())]

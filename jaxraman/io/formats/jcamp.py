@@ -1,126 +1,181 @@
-"""JCAMP-DX: plain, packed and compressed (SQZ, DIF, DUP) tables, in one block or several."""
+"""JCAMP-DX: the spectra of one block, of linked blocks, or of the pages of an NTUPLES table."""
 
-import math
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from jaxraman.errors import ReadError
+from jaxraman.errors import ReadError, listed
 from jaxraman.io.axes import unit_in
-from jaxraman.io.block import MAX_POINTS, Block, check_size
-from jaxraman.io.options import Options
+from jaxraman.io.block import MAX_POINTS, Block, check_size, tell
+from jaxraman.io.formats.binary import picked
+from jaxraman.io.formats.jcamp_tables import ordinates, points, setting
+from jaxraman.io.options import Options, option
 from jaxraman.io.tables.cells import decoded
 
-_PLAIN = r"[+-]?(?:\d+\.?\d*|\.\d+)"
-# An E is an exponent only with a sign after it, except in a table that has no compressed digits at all.
-_TOKEN = re.compile(rf"{_PLAIN}(?:[eE][+-]\d+)?|[@%A-Za-s]\d*\.?\d*|\?")
-_PLAIN_TOKEN = re.compile(rf"{_PLAIN}(?:[eE][+-]?\d+)?|\?")
-_SIGNED_DIGITS = [*range(10), *range(-1, -10, -1)]
-_SQUEEZED = dict(zip("@ABCDEFGHIabcdefghi", _SIGNED_DIGITS, strict=True))
-_DIFFERENCE = dict(zip("%JKLMNOPQRjklmnopqr", _SIGNED_DIGITS, strict=True))
-_REPEAT = dict(zip("STUVWXYZs", range(1, 10), strict=True))
+_TABLES = ("XYDATA", "XYPOINTS")
+_FILLERS = {"spectrum", "spectra", "scan", "data", "signal", "counts", "intensity", "reading", "of", "the"}
+_STAGES = {
+    "result": r"((dark|background|baseline|bg) )?(processed|corrected|subtracted)|result|final|net|real"
+    r"|absorb[ae]nce|transmi\w+|reflect\w+",
+    "raw": r"(raw|sample|scope|unprocessed|uncorrected|single beam)( (raw|sample|single beam))?",
+    "blank": r"dark( current)?|(white )?ref(erence)?|white|background|bg|blank|baseline|imag(inary)?",
+}
+
+
+@dataclass
+class _Spectrum:
+    block: Block
+    title: str
+    quantity: str
 
 
 def read(path: Path, options: Options) -> list[Block]:
-    return parse(decoded(path, options.encoding))
+    return parse(decoded(path, options.encoding), options)
 
 
-def parse(text: str) -> list[Block]:
+def parse(text: str, options: Options | None = None) -> list[Block]:
     """The spectra of every block. Peak tables are not spectra, and are passed over."""
-    text = re.sub(r"\$\$.*", "", "\n".join(text.splitlines()))
-    blocks, titles, total = [], [], 0
+    options, spectra, total = options or Options(), [], 0
+    for settings in _tables(text):
+        spectra.append(_spectrum(settings, options))
+        check_size(total := total + spectra[-1].block.intensity.size, 16 * MAX_POINTS, "values")
+    if not spectra:
+        if re.search(r"(?i)##\s*PEAK[ _]?(TABLE|ASSIGN)|,\s*PEAKS", text):
+            raise ReadError("it holds a list of peaks, not a spectrum; export the spectrum itself.")
+        raise ReadError("it has no ##XYDATA, ##XYPOINTS or ##DATA TABLE.")
+    if options.dataset is not None and len(spectra) > 1:
+        spectra = [spectra[index] for index in picked([each.title for each in spectra], options)]
+    elif len(spectra) > 1:
+        spectra = _results(spectra)
+    for each in spectra:
+        each.block.names = [each.title or None] if len(spectra) > 1 else None
+    return [each.block for each in spectra]
+
+
+def _tables(text: str) -> Iterator[dict[str, str]]:
+    """The records of each block that holds a spectrum. A page of NTUPLES is given as such a block."""
+    text = re.sub(r"\$\$.*", "", "\n".join(text.replace("\x1a", "").splitlines()))
     settings: dict[str, str] = {}
+    page: dict[str, str] | None = None
+    is_open = False
     for record in re.split(r"(?m)^[ \t]*##", text)[1:]:
         key, _, value = record.partition("=")
         key = re.sub(r"[\s/_-]", "", key).upper()
-        if key == "NTUPLES":
-            raise ReadError("NTUPLES tables are not supported; export each spectrum as XYDATA or as text.")
-        if key == "END" and settings.keys() & {"XYDATA", "XYPOINTS"}:
-            blocks.append(_block(settings))
-            titles.append(settings.get("TITLE") or None)
-            total += blocks[-1].intensity.size
-            check_size(total, 16 * MAX_POINTS, "values")
-        settings[key] = value.strip()
-        if key == "END":
-            settings.clear()
-    if settings.keys() & {"XYDATA", "XYPOINTS"}:
+        if key == "PAGE":
+            page = {}
+        (settings if page is None else page)[key] = value.strip()
+        if key == "DATATABLE" and not re.search(r"(?i),\s*PEAKS", value.partition("\n")[0]):
+            yield _page(settings | (page or {}))
+            is_open = True
+        elif key == "ENDNTUPLES":
+            page, is_open = None, False
+        elif key == "END":
+            if settings.keys() & _TABLES:
+                yield settings
+            settings, page, is_open = {}, None, False
+    if is_open or settings.keys() & _TABLES:
         raise ReadError("its last block has no ##END, so it is cut short.")
-    if not blocks:
-        raise ReadError("it has no ##XYDATA or ##XYPOINTS table.")
-    for block, title in zip(blocks, titles, strict=True):
-        block.names = [title] if len(blocks) > 1 else None
-    return blocks
 
 
-def _setting(settings: dict[str, str], key: str, default: float | None = None) -> float:
-    match = _PLAIN_TOKEN.match(settings.get(key, "").replace(",", "."))
-    if match and match[0] != "?":
-        return float(match[0])
-    if default is None:
-        raise ReadError(f"it has no number for ##{key}.")
-    return default
-
-
-def _block(settings: dict[str, str]) -> Block:
-    form, _, table = (settings.get("XYDATA") or settings.get("XYPOINTS", "")).partition("\n")
-    if "++" in form:
-        count = _setting(settings, "NPOINTS")
-        check_size(count, MAX_POINTS, "points")
-        values = np.array(_ordinates(table, int(count)))
-        axis = np.linspace(_setting(settings, "FIRSTX"), _setting(settings, "LASTX"), len(values))
+def _page(records: dict[str, str]) -> dict[str, str]:
+    symbols = [symbol.strip().upper() for symbol in records.get("SYMBOL", "X,Y").split(",")]
+    heading, _, table = records["DATATABLE"].partition("\n")
+    heading = heading.upper().replace(" ", "")
+    if stepped := re.match(r"\((\w+)\+\+\((\w+)\.\.", heading):
+        x, y = stepped.groups()
     else:
-        numbers = np.array([_value(token) for token in _tokens(_PLAIN_TOKEN, table)])
-        if len(numbers) % 2:
-            raise ReadError("its table of pairs has an odd number of values.")
-        axis, values = numbers[::2] * _setting(settings, "XFACTOR", 1), numbers[1::2]
-        count = _setting(settings, "NPOINTS", len(values))
-    if len(values) != count:
-        raise ReadError(f"it has {len(values)} points, but ##NPOINTS says {count:g}.")
+        listing = re.match(r"\((\w+)\.\.", heading)
+        named = (
+            re.findall("|".join(map(re.escape, sorted(symbols, key=len)[::-1])), listing[1])
+            if listing
+            else []
+        )
+        x, y, *_ = *named, "", ""
+    if not (x and y and {x, y} <= set(symbols)):
+        raise ReadError(f"its table {heading[:30]!r} names no variables of its ##SYMBOL.")
+
+    def of(key: str, symbol: str) -> str:
+        cells = records.get(key, "").rstrip(", \t").split(",")
+        if len(cells) > len(symbols):  # decimal commas
+            cells = re.split(r",\s+|;", records[key])
+        return dict(zip(symbols, cells, strict=False)).get(symbol, "").strip()
+
+    is_by_name = len(re.findall(r"(?i)(?<!IN)DEPENDENT", records.get("VARTYPE", ""))) > 1
+    return {
+        "XYDATA": f"{'(X++(Y..Y))' if stepped else '(XYW..XYW)' if len(named) > 2 else '(XY..XY)'}\n{table}",
+        "TITLE": of("VARNAME", y) if is_by_name else records.get("PAGE", ""),
+        "PAGE": records.get("PAGE", ""),
+        "NPOINTS": records.get("NPOINTS") or (of("VARDIM", y) or of("VARDIM", x) if stepped else ""),
+        "FIRSTX": of("FIRST", x) or records.get("FIRSTX", ""),
+        "LASTX": of("LAST", x) or records.get("LASTX", ""),
+        "XFACTOR": of("FACTOR", x),
+        "YFACTOR": of("FACTOR", y),
+        "XUNITS": of("UNITS", x) or records.get("XUNITS", ""),
+        "YUNITS": of("UNITS", y),
+    }
+
+
+def _spectrum(settings: dict[str, str], options: Options) -> _Spectrum:
+    def stated(key: str, default: float | None = None) -> float:
+        value = setting(settings.get(key, ""))
+        if (value := default if value is None else value) is None:
+            raise ReadError(f"it has no number for ##{key}.")
+        return value
+
+    form, _, table = (settings.get("XYDATA") or settings.get("XYPOINTS", "")).partition("\n")
+    ends = settings.get("FIRSTX", "") + settings.get("LASTX", "")
+    commas = options.decimal == "," if options.decimal else bool(re.search(r"\d,\d", ends))
+    if "++" in form:
+        values = ordinates(table, stated("NPOINTS"), commas)
+        axis = np.linspace(stated("FIRSTX"), stated("LASTX"), len(values))
+    else:
+        rows = points(table, 3 if "XYW" in form.upper() else 2, setting(settings.get("NPOINTS", "")), commas)
+        axis, values = rows[:, 0] * stated("XFACTOR", 1), rows[:, 1]
+    known = np.flatnonzero(np.isfinite(values) & np.isfinite(axis))
+    if not len(known):
+        raise ReadError("one of its tables has no values.")
+    kept = slice(known[0], known[-1] + 1)
     unit = settings.get("XUNITS", "")
-    return Block(values[None] * _setting(settings, "YFACTOR", 1), axis, unit_in(unit) or unit.lower() or None)
+    axis, values = axis[kept], values[kept] * stated("YFACTOR", 1)
+    distinct, places, counts = np.unique(axis, return_inverse=True, return_counts=True)
+    if len(distinct) < len(axis) and ((np.diff(axis) >= 0).all() or (np.diff(axis) <= 0).all()):
+        tell("Intensities were averaged where an axis gives the same value more than once.")
+        axis, values = distinct, np.bincount(places, values) / counts
+    block = Block(values[None], axis, unit_in(unit) or unit.lower() or None)
+    # N only numbers the pages.
+    place = [
+        setting(value)
+        for value in re.findall(r"(?<!\bN)=\s*(\S+?)(?=,\s*[A-Za-z]|\s|$)", settings.get("PAGE", ""))
+    ]
+    block.coordinates = [place] if place and None not in place else None
+    return _Spectrum(block, settings.get("TITLE", ""), settings.get("YUNITS", ""))
 
 
-def _tokens(pattern: re.Pattern[str], text: str) -> list[str]:
-    if stray := re.search(r"[^\s,;]", pattern.sub("", text)):
-        raise ReadError(f"its table has {stray[0]!r} in place of a number.")
-    return pattern.findall(text)
-
-
-def _value(token: str) -> float:
-    digit = _SQUEEZED.get(token[0], _DIFFERENCE.get(token[0], _REPEAT.get(token[0])))
-    return math.nan if token == "?" else float(token if digit is None else f"{digit}{token[1:]}")
-
-
-def _ordinates(table: str, count: int) -> list[float]:
-    if not re.search(r"[^\d\s.+-]", table):
-        with suppress(ValueError):  # where only their signs part the numbers
-            return [value for line in table.splitlines() for value in list(map(float, line.split()))[1:]]
-    compressed = re.search(r"[@%A-DF-Za-df-s]", table) or "." not in table
-    values: list[float] = []
-    step = None
-    for line in filter(str.strip, table.splitlines()):
-        # After a line that ends in a difference, the next starts with the same point again, as a check.
-        is_check, step = step is not None, None
-        for token in _tokens(_TOKEN if compressed else _PLAIN_TOKEN, line)[1:]:
-            value = _value(token)
-            if not values and (token[0] in _REPEAT or token[0] in _DIFFERENCE):
-                raise ReadError("its table starts with a difference or a repeat.")
-            if token[0] in _REPEAT:
-                check_size(len(values) + value - 1, count, "points")
-                last = values[-1]
-                values += [last + (step or 0) * turn for turn in range(1, int(value))]
-            elif token[0] in _DIFFERENCE:
-                step = value
-                values.append(values[-1] + step)
-            elif not is_check:
-                step = None
-                values.append(value)
-            # Some writers close the table with a zero in place of the last check.
-            elif not math.isclose(value, values[-1], abs_tol=1e-6) and (value or len(values) != count):
-                raise ReadError(
-                    f"the check value in the line {line.strip()[:20]!r} is wrong, so it is damaged."
-                )
-            is_check = False
-    return values
+def _results(spectra: list[_Spectrum]) -> list[_Spectrum]:
+    """Of the stages of one reading, only the last; of one reading in two forms, the absorbance."""
+    words = [re.findall(r"[^\W\d_]+", each.title.casefold()) for each in spectra]
+    common = set.intersection(*map(set, words)) | _FILLERS
+    own = [" ".join(word for word in title if word not in common) for title in words]
+    stages = [
+        next((stage for stage, name in _STAGES.items() if re.fullmatch(name, title)), None) for title in own
+    ]
+    # Dark chocolate is a sample: only a title that says nothing else is sure to be a dark reading.
+    kept, has_dark = spectra, any(set(title) - _FILLERS == {"dark"} for title in words)
+    if "result" in stages and None not in stages:
+        kept = [each for each, stage in zip(spectra, stages, strict=True) if stage == "result"]
+    elif "blank" in stages and None not in stages and stages.count("raw") == 1:
+        titles = listed(each.title for each in spectra)
+        raise ReadError(f"its blocks ({titles}) are stages of one reading; choose with {option('dataset')}.")
+    elif None in stages and (has_dark or len({each.quantity for each in spectra}) > 1):
+        left = ("blank", "raw") if stages.count("raw") == stages.count(None) == 1 else ("blank",)
+        kept = [each for each, stage in zip(spectra, stages, strict=True) if stage not in left]
+    forms = [each.quantity.casefold()[:6] for each in kept]
+    if forms.count("absorb") == forms.count("transm") > 0:
+        kept = [each for each, form in zip(kept, forms, strict=True) if form != "transm"]
+    if len(kept) < len(spectra):
+        titles = listed(each.title or each.quantity for each in spectra)
+        tell(f"Of the blocks {titles}, only the result was read; {option('dataset')} picks another.")
+    return kept

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from jaxraman.io.arrays import matrix_block
 from jaxraman.io.block import Block
+from jaxraman.io.matrices import matrix_block
 from jaxraman.io.options import Options
 
 # A mapping holds its file open, and a folder may have more small files than a process may open.

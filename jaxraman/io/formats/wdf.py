@@ -8,10 +8,11 @@ import numpy as np
 from jaxraman._runtime.extras import require
 from jaxraman.errors import ReadError
 from jaxraman.io.block import Block, check_size, unpacked
+from jaxraman.io.formats.binary import scalar
 from jaxraman.io.options import Options
 
 _UNITS = {"RamanShift": "cm-1", "Wavenumber": "cm-1", "Nanometre": "nm", "ElectronVolt": "eV", "Micron": "µm"}
-_BLOCK_HEADER = 16
+_BLOCK_HEADER, _ORIGIN_COUNT = 16, 92
 
 
 def read(path: Path, options: Options) -> list[Block]:
@@ -32,16 +33,20 @@ def read(path: Path, options: Options) -> list[Block]:
 
 
 def _check_blocks(data: bytes) -> None:
-    """The library walks the chain of blocks unchecked, and never returns from one of size zero."""
+    """The library walks the chain of blocks unchecked, and never returns from one of size zero.
+
+    What follows the blocks that are read does not matter: WiRE may leave its last block of settings short.
+    """
     if not data.startswith(b"WDF1"):
         raise ReadError("it is not a Renishaw WiRE file.")
-    offset = 0
-    while offset + _BLOCK_HEADER <= len(data):
-        size = unpacked(data, "<u8", 1, offset + 8).item()
+    offset, missing = 0, {b"DATA", b"XLST", *([b"ORGN"] if scalar(data, "<u4", _ORIGIN_COUNT) else [])}
+    while missing:
+        size = scalar(data, "<u8", offset + 8)
         if not _BLOCK_HEADER <= size <= len(data) - offset:
             raise ReadError(
                 f"its block at byte {offset} does not fit the file, so it is cut short or damaged."
             )
+        missing.discard(data[offset : offset + 4])
         offset += size
 
 

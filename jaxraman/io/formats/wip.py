@@ -7,7 +7,7 @@ import numpy as np
 
 from jaxraman._runtime.extras import require
 from jaxraman.errors import ReadError, listed
-from jaxraman.io.block import Block, tell
+from jaxraman.io.block import Block, grid_positions, tell
 from jaxraman.io.options import Options, option
 
 
@@ -35,10 +35,22 @@ def _is_spectral(graph: Any) -> bool:
     return any(entry is not None and entry.class_name.startswith("TDSpectral") for entry in linked)
 
 
+def _positions(graph: Any, width: int, height: int) -> Any:
+    """X and Y, and Z where it varies, as in a depth scan. The library's own grid drops Z."""
+    pixels, space = (
+        grid_positions(np.arange(width), np.arange(height)),
+        _linked(graph, "SpaceTransformationID"),
+    )
+    if space is None:
+        return pixels
+    place, _ = space.apply_space_transform(np.pad(pixels, ((0, 0), (0, 1))))
+    return place if np.ptp(place[:, 2]) > 1e-6 * np.ptp(place, axis=0).max() else place[:, :2]
+
+
 def _block(graph: Any, named: bool) -> Block:
     cube = graph.array()
     intensity = cube.transpose(1, 0, 2).reshape(-1, cube.shape[2])
-    place = np.column_stack([grid.T.ravel() for grid in graph.position_grid("um")])
+    place = _positions(graph, *cube.shape[:2])
     scanned = ~np.isnan(intensity).all(1)  # An interrupted scan leaves whole lines unmeasured.
     meaning = _linked(graph, "XInterpretationID")
     line = None if meaning is None else meaning.payload.find("ExcitationWaveLength")

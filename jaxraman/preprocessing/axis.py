@@ -24,16 +24,16 @@ class _Regrid(Step):
         self.columns_ = np.interp(target, self._positions(), np.arange(self.n_features_in_))
 
     def _kernels(self) -> list[Kernel]:
-        return [Partial(_read_at, self.columns_)]
+        left, right = (rounded(self.columns_).astype(np.int32) for rounded in (np.floor, np.ceil))
+        return [Partial(_read_between, left, right, self.columns_ - left)]
 
     def _output_axis(self, axis: NDArray[Any]) -> NDArray[Any]:
         return np.interp(self.columns_, self._positions(), axis) if self.axis_ is None else self.target_
 
 
-def _read_at(columns: jax.Array, y: jax.Array) -> jax.Array:
-    left = columns.astype(int)
-    here, after = (y.at[index].get(mode="clip") for index in (left, left + 1))
-    return here + (after - here) * (columns - left)[:, None]
+def _read_between(left: jax.Array, right: jax.Array, share: jax.Array, y: jax.Array) -> jax.Array:
+    here, after = (y.at[index].get(mode="clip") for index in (left, right))
+    return here + (after - here) * share[:, None]
 
 
 class Crop(_Regrid):

@@ -1,10 +1,8 @@
 """What the baseline corrections share."""
 
-from collections.abc import Callable
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 from jax.tree_util import Partial
 
 from jaxraman.preprocessing.engine import Kernel
@@ -27,32 +25,3 @@ class BaselineStep(Step):
 
 def _subtract(estimator: Kernel, y: jax.Array) -> jax.Array:
     return y - estimator(y)
-
-
-def iterate(
-    advance: Callable[[Any, jax.Array], tuple[Any, Any, jax.Array]], result: Any, state: Any, most: int
-) -> Any:
-    """The last result of ``result, state, settled = advance(state, count)``, repeated up to `most` times.
-
-    The last axis of each array runs over the spectra. One that has settled keeps the state it had, so it
-    gives the same result again however long the others in its chunk take.
-    """
-
-    def unfinished(carry: Any) -> jax.Array:
-        *_, settled, count = carry
-        return (count < most) & ~settled.all()
-
-    def once(carry: Any) -> Any:
-        _, old, settled, count = carry
-        result, new, settles = advance(old, count)
-        settled |= settles
-        state = jax.tree.map(lambda kept, moved: jnp.where(settled, kept, moved), old, new)
-        return result, state, settled, count + 1
-
-    spectra = jax.tree.leaves(state)[0].shape[-1]
-    return jax.lax.while_loop(unfinished, once, (result, state, jnp.zeros(spectra, bool), 0))[0]
-
-
-def relative_change(old: jax.Array, new: jax.Array) -> jax.Array:
-    """How far each spectrum's column has moved, as a share of its length."""
-    return jnp.linalg.norm(new - old, axis=0) / jnp.linalg.norm(old, axis=0)

@@ -1,4 +1,4 @@
-"""Running the steps' kernels: compiled as one program, in float64, a chunk of spectra at a time."""
+"""Running the steps' kernels: inside a caller's JAX program, or on NumPy arrays a chunk at a time."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,12 +12,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxraman._runtime.blocks import map_rows
+from jaxraman._runtime.placement import on_accelerator
 from jaxraman._runtime.threads import workers
 
-# A kernel maps float64 (points, spectra) to the same layout, so that a recurrence along the axis is a vector
+# A kernel maps (points, spectra) to the same layout, so that a recurrence along the axis is a vector
 # operation across spectra. It is a jax.tree_util.Partial of a module-level function: its settings are traced,
-# and every instance, fold and value of `lam` shares one compilation.
+# and every instance, fold and value of `lam` shares one compilation. It must be accurate in float32 too.
 Kernel = Callable[[jax.Array], jax.Array]
+
+
+@jax.tree_util.register_static
+class Fixed(int):
+    """A kernel's whole-number setting that is compiled in, and not traced."""
+
 
 # Sixteen spectra fill the vector registers and stay in cache; wider chunks wait longer for their slowest.
 _CPU_CHUNKS = (1, 16)
@@ -37,52 +44,67 @@ class Chain:
     kernels: tuple[Kernel, ...] = ()
 
     def __call__(self, rows: Any) -> jax.Array:
-        """The processed rows, for use inside `jax.jit`, `vmap`, `grad` and `jax.export`."""
-        return _chain(self.kernels, jnp.asarray(rows, jnp.result_type(rows, jnp.float32)))
+        """The processed rows, for use inside `jax.jit`, `vmap`, `grad` and `jax.export`.
+
+        The arithmetic is in float32, unless JAX's x64 mode is on.
+        """
+        rows = jnp.asarray(rows, jnp.result_type(rows, jnp.float32))
+        if rows.ndim == 1:  # as under `vmap` over spectra
+            return self(rows[None])[0]
+        # JAX remembers the precision at which it first traced a NumPy array, so it gets copies.
+        kernels = jax.tree.map(
+            lambda leaf: leaf.copy() if isinstance(leaf, np.ndarray) else leaf, self.kernels
+        )
+        return _on_rows(kernels, rows) if kernels else rows
 
     def run(self, rows: NDArray[Any]) -> NDArray[Any]:
-        """The same from NumPy to NumPy, a chunk at a time: float64 if `rows` are, and otherwise float32."""
-        return run(self.kernels, rows)
-
-
-def on_gpu() -> bool:
-    """Whether kernels run on a GPU. A TPU has no float64, so its host's CPU does the work."""
-    return jax.default_backend() == "gpu"
+        """The same from NumPy to NumPy, computed in float64: float64 if `rows` are, and otherwise float32."""
+        rows = rows.astype(np.result_type(rows.dtype, np.float32), copy=False)
+        if not self.kernels:
+            return rows
+        if _on_gpu():
+            size = max(1 << (len(rows) - 1).bit_length(), _SMALLEST_GPU_CHUNK)
+            with jax.enable_x64(True):
+                return map_rows(partial(_on_rows, self.kernels), rows, [size])
+        if len(rows) <= _ROWS_A_TASK:
+            return _run_on_cpu(self.kernels, rows)
+        tasks = np.split(rows, range(_ROWS_A_TASK, len(rows), _ROWS_A_TASK))
+        with workers(len(tasks)) as each:
+            return np.concatenate(list(each(partial(_run_on_cpu, self.kernels), tasks)))
 
 
 def device_sized(blocks: Iterator[NDArray[Any]]) -> Iterator[NDArray[Any]]:
     """`blocks` of rows, joined into larger ones if the device gains by it."""
     for block in blocks:
-        yield np.concatenate([block, *islice(blocks, _BLOCKS_A_GPU_CHUNK - 1)]) if on_gpu() else block
+        yield np.concatenate([block, *islice(blocks, _BLOCKS_A_GPU_CHUNK - 1)]) if _on_gpu() else block
 
 
-def run(kernels: Sequence[Kernel], rows: NDArray[Any]) -> NDArray[Any]:
-    """`rows` after each kernel in turn: float64 if they were, and otherwise float32."""
-    rows = rows.astype(np.result_type(rows.dtype, np.float32), copy=False)
-    if not kernels:
-        return rows
-    if on_gpu():
-        size = max(1 << (len(rows) - 1).bit_length(), _SMALLEST_GPU_CHUNK)
-        with jax.enable_x64(True):
-            return map_rows(partial(_chain_on_gpu, kernels), rows, [size])
-    if len(rows) <= _ROWS_A_TASK:
-        return _run_on_cpu(kernels, rows)
-    tasks = np.split(rows, range(_ROWS_A_TASK, len(rows), _ROWS_A_TASK))
-    with workers(len(tasks)) as each:
-        return np.concatenate(list(each(partial(_run_on_cpu, kernels), tasks)))
+def _on_gpu() -> bool:
+    """A TPU has no float64, so its host's CPU does the work."""
+    return on_accelerator() and jax.default_backend() != "tpu"
 
 
-def _run_on_cpu(kernels: Sequence[Kernel], rows: NDArray[Any]) -> NDArray[Any]:
-    with jax.enable_x64(True), jax.default_device("cpu"):  # both hold for this thread only
-        return map_rows(partial(_chain_on_cpu, kernels), rows, _CPU_CHUNKS)
-
-
-def _chain(kernels: Sequence[Kernel], rows: jax.Array) -> jax.Array:
+@jax.jit
+def _on_rows(kernels: Sequence[Kernel], rows: jax.Array) -> jax.Array:
     columns = rows.T.astype(float)
-    for kernel in kernels:
-        columns = kernel(columns)
+    with jax.default_matmul_precision("highest"):  # an accelerator would round float32 to three digits
+        for kernel in kernels:
+            columns = kernel(columns)
     return columns.T.astype(rows.dtype)
 
 
-_chain_on_cpu = jax.jit(_chain, compiler_options=_CPU_OPTIONS)
-_chain_on_gpu = jax.jit(_chain)
+def _run_on_cpu(kernels: Sequence[Kernel], rows: NDArray[Any]) -> NDArray[Any]:
+    def through(chunk: NDArray[Any]) -> NDArray[Any]:
+        # A program a kernel, not a recipe, so that recipes share the compilations of the steps they share.
+        columns = np.ascontiguousarray(chunk.T, np.float64)
+        for kernel in kernels:
+            columns = _on_columns(kernel, columns)
+        return np.ascontiguousarray(np.asarray(columns).T, chunk.dtype)
+
+    with jax.enable_x64(True), jax.default_device("cpu"):  # both hold for this thread only
+        return map_rows(through, rows, _CPU_CHUNKS)
+
+
+@partial(jax.jit, compiler_options=_CPU_OPTIONS)
+def _on_columns(kernel: Kernel, columns: Any) -> Any:
+    return kernel(columns)

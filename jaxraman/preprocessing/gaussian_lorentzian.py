@@ -8,7 +8,6 @@ import jax.numpy as jnp
 import numpy as np
 from jax.tree_util import Partial
 from numpy.typing import NDArray
-from scipy.linalg import block_diag
 
 from jaxraman.preprocessing.baseline import BaselineStep
 from jaxraman.preprocessing.engine import Kernel
@@ -42,6 +41,8 @@ class GaussianLorentzian(BaselineStep):
         self.anchors = anchors
 
     def _prepare(self, blocks: Blocks) -> None:
+        from scipy.linalg import block_diag  # a loaded model does not need it
+
         regions = self._checked_numbers("anchors", (-1, 2), "a list of (low, high) pairs")
         self.columns_ = np.unique(np.concatenate([self._points_between(*region) for region in regions]))
         axis = self._known_axis()
@@ -79,21 +80,23 @@ def _fit(
     noise = ((scaled - summary.T @ values) ** 2).sum(0)
     targets = jnp.tile(values, len(_STARTS))
 
-    def residuals(parameters: jax.Array) -> tuple[jax.Array, jax.Array]:
-        curve, jacobian = _curve(nodes[:, None], parameters)
-        return weights * curve - targets, weights * jacobian
-
-    def refine(parameters: jax.Array) -> tuple[jax.Array, jax.Array]:
-        _, jacobian = residuals(parameters)
-        return _with_best_heights(parameters, jacobian[0], jacobian[3], weights, targets)
-
     spectra = y.shape[1]
     negligible = jnp.tile(1e-6 * noise + 1e-14, len(_STARTS))
-    fits, costs = fit_within_bounds(
-        residuals, refine, jnp.repeat(_STARTS.T, spectra, 1), jnp.asarray(BOUNDS), negligible
-    )
+    residuals, refine = (Partial(function, nodes, weights, targets) for function in (_residuals, _refined))
+    starts, bounds = _STARTS.T.astype(y.dtype), BOUNDS.astype(y.dtype)
+    fits, costs = fit_within_bounds(residuals, refine, jnp.repeat(starts, spectra, 1), bounds, negligible)
     best = fits[:, costs.reshape(-1, spectra).argmin(0) * spectra + jnp.arange(spectra)]
     return ground + span * _curve(shares[:, None], best)[0]
+
+
+def _residuals(nodes: Any, weights: Any, targets: Any, parameters: Any) -> tuple[jax.Array, jax.Array]:
+    curve, jacobian = _curve(nodes[:, None], parameters)
+    return weights * curve - targets, weights * jacobian
+
+
+def _refined(nodes: Any, weights: Any, targets: Any, parameters: Any) -> tuple[jax.Array, jax.Array]:
+    _, jacobian = _residuals(nodes, weights, targets, parameters)
+    return _with_best_heights(parameters, jacobian[0], jacobian[3], weights, targets)
 
 
 def _with_best_heights(
@@ -104,7 +107,7 @@ def _with_best_heights(
     means = (shapes * flat).sum(1) / (flat**2).sum()
     centred = shapes - means[:, None] * flat
     (gg, gl, gt), (_, ll, lt) = (centred[:2, None] * centred).sum(2)
-    tiny, tallest = 1e-30, BOUNDS[1, 0]
+    tiny, tallest = 1e-15, BOUNDS[1, 0]
     g = jnp.clip((gt * ll - lt * gl) / (jnp.abs(gg * ll - gl * gl) + tiny), 0, tallest)
     l_height = jnp.clip((lt - g * gl) / (ll + tiny), 0, tallest)
     g_height = jnp.clip((gt - l_height * gl) / (gg + tiny), 0, tallest)

@@ -9,8 +9,9 @@ from jax.tree_util import Partial
 from numpy.typing import ArrayLike, NDArray
 
 from jaxraman.errors import InputError
-from jaxraman.preprocessing.baseline import BaselineStep, iterate, relative_change
-from jaxraman.preprocessing.engine import Kernel
+from jaxraman.preprocessing.baseline import BaselineStep
+from jaxraman.preprocessing.engine import Fixed, Kernel
+from jaxraman.preprocessing.recurrence import iterate
 from jaxraman.preprocessing.scaling import divide
 from jaxraman.preprocessing.step import Blocks, Step
 
@@ -44,21 +45,22 @@ class Polynomial(BaselineStep):
         self.basis_ = orthonormal_polynomials(self._positions(), self.poly_order)
 
     def _estimator(self) -> Kernel:
-        return Partial(_cut_and_refit, self.basis_, int(self.max_iter), float(self.tol))
+        return Partial(_polynomial_baseline, self.basis_, Fixed(self.max_iter), float(self.tol))
 
 
-def _cut_and_refit(basis: jax.Array, max_iter: int, tol: float, y: jax.Array) -> jax.Array:
-    def fitted(values: jax.Array) -> jax.Array:
-        return y[0] + basis @ (basis.T @ (values - y[0]))  # exact for a flat spectrum
+def _polynomial_baseline(basis: jax.Array, max_iter: int, tol: float, y: jax.Array) -> jax.Array:
+    first = y[0] + basis @ (basis.T @ (y - y[0]))  # exact for a flat spectrum
+    # Refitting only the departure from the first fit keeps float32's digits.
+    zero = jnp.zeros_like(y)
+    return first + iterate(max_iter, Partial(_cut_and_refit, basis, tol, first), zero, (zero, y - first))
 
-    def advance(state: Any, count: jax.Array) -> Any:
-        old, kept = state
-        kept = jnp.minimum(kept, old)
-        new = fitted(kept)
-        return new, (new, kept), ~(relative_change(old, new) >= tol)
 
-    first = fitted(y)
-    return iterate(advance, first, (first, y), max_iter)
+def _cut_and_refit(basis: jax.Array, tol: float, first: jax.Array, state: Any, count: jax.Array) -> Any:
+    old, kept = state
+    kept = jnp.minimum(kept, old)
+    new = basis @ (basis.T @ kept)
+    change = jnp.linalg.norm(new - old, axis=0) / jnp.linalg.norm(first + old, axis=0)
+    return new, (new, kept), ~(change >= tol)
 
 
 class EMSC(Step):

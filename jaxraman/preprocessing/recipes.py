@@ -1,7 +1,6 @@
 """Several steps as one, and the named recipes."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 from numpy.typing import NDArray
@@ -10,7 +9,7 @@ from sklearn.base import clone
 from jaxraman.errors import InputError
 from jaxraman.preprocessing.axis import Resample
 from jaxraman.preprocessing.despike import Despike
-from jaxraman.preprocessing.engine import Kernel, run
+from jaxraman.preprocessing.engine import Chain, Kernel
 from jaxraman.preprocessing.gaussian_lorentzian import GaussianLorentzian
 from jaxraman.preprocessing.scaling import SNV, MeanNorm, MinMax
 from jaxraman.preprocessing.smoothing import SavitzkyGolay
@@ -47,7 +46,7 @@ class Recipe(Step):
         for step in map(clone, self.steps):
             step.axis_ = None if self.axis_ is None else positions
             step.unit_, step.n_features_in_ = self.unit_, len(positions)
-            step._prepare(lambda: map(partial(run, self._kernels()), blocks()))
+            step._prepare(lambda: map(Chain(tuple(self._kernels())).run, blocks()))
             self.steps_.append(step)
             positions = step._output_axis(positions)
 

@@ -1,8 +1,4 @@
-"""Loops along the axis that XLA compiles whole.
-
-Unless it judges a loop small, XLA on a CPU dispatches every operation of every step, which is ten times as
-slow. Before JAX 0.12 it can be told so; from then on it goes by the size of the arrays that the loop touches.
-"""
+"""The two loops of preprocessing: along the axis, and until each spectrum settles."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -10,37 +6,71 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax.experimental.xla_metadata import set_xla_metadata
 
-from jaxraman.preprocessing.engine import on_gpu
+# Unless the arrays that a loop touches are under 1 MiB, XLA on a CPU dispatches every operation of every
+# step, which is ten times as slow as the loop compiled whole.
+_POINTS_A_SMALL_LOOP = 1500
+_POINTS_A_LAUNCH = 16
 
-_CAN_BE_TOLD = jax.__version_info__ < (0, 12)
-_POINTS_A_SMALL_LOOP = 1000  # keeps the arrays of a banded solve under 1 MiB
-
-
-def as_one_kernel(function: Callable[..., jax.Array], *arguments: Any) -> jax.Array:
-    """Call `function`, which ends in `scan_points`, as one compiled kernel where XLA can be told to.
-
-    XLA aborts if an argument is a constant array, or if the function ends in an operation it would share
-    among threads. So pass only values computed from the input, and return what the last scan returns.
-    """
-    if on_gpu() or not _CAN_BE_TOLD:
-        return function(*arguments)
-    return set_xla_metadata(jax.jit(function)(*arguments), xla_cpu_small_call="true", inlineable="false")
+# (state, iteration) -> (result, next state, whether each spectrum has settled), as a jax.tree_util.Partial
+Advance = Callable[[Any, jax.Array], tuple[Any, Any, jax.Array]]
 
 
 def scan_points(
     step: Callable[[Any, Any], Any], carry: Any, arrays: Sequence[Any], reverse: bool = False
 ) -> Any:
-    """The stacked outputs of `jax.lax.scan` over the first axis of `arrays`."""
+    """`jax.lax.scan` over the first axis of `arrays`, in the form that each platform runs fastest."""
     scan = partial(jax.lax.scan, step, reverse=reverse)
-    if on_gpu():
-        return scan(carry, arrays, unroll=16)[1]  # fewer, larger launches
-    if _CAN_BE_TOLD:
-        return scan(carry, arrays)[1]
-    order = slice(None, None, -1 if reverse else 1)
-    parts = []
-    for start in range(0, len(arrays[0]), _POINTS_A_SMALL_LOOP)[order]:
-        carry, part = scan(carry, [array[start : start + _POINTS_A_SMALL_LOOP] for array in arrays])
-        parts.append(part)
-    return jax.tree.map(lambda *pieces: jnp.concatenate(pieces), *parts[order])
+
+    def in_small_loops(carry: Any, arrays: Sequence[Any]) -> Any:
+        order = slice(None, None, -1 if reverse else 1)
+        parts = []
+        for start in range(0, len(arrays[0]), _POINTS_A_SMALL_LOOP)[order]:
+            carry, part = scan(carry, [array[start : start + _POINTS_A_SMALL_LOOP] for array in arrays])
+            parts.append(part)
+        return carry, jax.tree.map(lambda *pieces: jnp.concatenate(pieces), *parts[order])
+
+    unrolled = partial(scan, unroll=_POINTS_A_LAUNCH)
+    return jax.lax.platform_dependent(carry, list(arrays), cpu=in_small_loops, default=unrolled)
+
+
+@partial(jax.custom_jvp, nondiff_argnums=(0,))
+def iterate(most: int, advance: Advance, result: Any, state: Any) -> Any:
+    """The last result of ``result, state, settled = advance(state, count)``, repeated up to `most` times.
+
+    The last axis of each array runs over the spectra. One that has settled keeps the state it had, so it
+    gives the same result again however long the others in its chunk take.
+    """
+    return jax.lax.while_loop(partial(_unfinished, most), partial(_once, advance), _start(result, state))[0]
+
+
+@iterate.defjvp
+def _through_every_iteration(most: int, primals: Any, tangents: Any) -> Any:
+    """A `while_loop` cannot be run backwards, but a scan that idles once all have settled can."""
+
+    def bounded(advance: Advance, result: Any, state: Any) -> Any:
+        @jax.checkpoint
+        def step(carry: Any, _: None) -> tuple[Any, None]:
+            return jax.lax.cond(_unfinished(most, carry), partial(_once, advance), lambda c: c, carry), None
+
+        return jax.lax.scan(step, _start(result, state), length=most)[0][0]
+
+    with jax.default_matmul_precision("highest"):  # this is traced later, outside the chain's own setting
+        return jax.jvp(bounded, primals, tangents)
+
+
+def _start(result: Any, state: Any) -> Any:
+    return result, state, jnp.zeros(jax.tree.leaves(state)[0].shape[-1], bool), 0
+
+
+def _unfinished(most: int, carry: Any) -> jax.Array:
+    *_, settled, count = carry
+    return (count < most) & ~settled.all()
+
+
+def _once(advance: Advance, carry: Any) -> Any:
+    _, old, settled, count = carry
+    result, new, settles = advance(old, count)
+    settled |= settles
+    state = jax.tree.map(lambda kept, moved: jnp.where(settled, kept, moved), old, new)
+    return result, state, settled, count + 1

@@ -84,11 +84,17 @@ def _min_max(y: jax.Array) -> jax.Array:
 
 def _standardise(y: jax.Array) -> jax.Array:
     level = y - y[0]  # exactly zero for a flat spectrum, whose mean may be rounded
-    return divide(level - level.mean(0), level.std(0))
+    centred = level - level.mean(0)
+    return divide(centred, _root((centred**2).mean(0)))
 
 
 def _by_length(y: jax.Array) -> jax.Array:
-    return divide(y, jnp.linalg.norm(y, axis=0))
+    return divide(y, _root((y**2).sum(0)))
+
+
+def _root(squares: jax.Array) -> jax.Array:
+    """The square root, with a finite gradient for a flat spectrum."""
+    return jnp.where(squares == 0, 0, jnp.sqrt(jnp.where(squares == 0, 1, squares)))
 
 
 def _by_mean(y: jax.Array) -> jax.Array:

@@ -13,7 +13,7 @@ from sklearn.utils import Tags
 
 from jaxraman._runtime.mapped import is_large_and_mapped, on_disk
 from jaxraman.errors import InputError, JaxramanWarning, listed
-from jaxraman.preprocessing.engine import Chain, Kernel, device_sized, run
+from jaxraman.preprocessing.engine import Chain, Kernel, device_sized
 from jaxraman.spectra import Spectra
 from jaxraman.spectra.checking import SpectralEstimator
 
@@ -39,7 +39,7 @@ class Step(TransformerMixin, SpectralEstimator):
 
     def transform_block(self, block: NDArray[Any]) -> NDArray[Any]:
         """`transform` without its checks, for rows that a model has already put on the fitted axis."""
-        return run(self._kernels(), block)
+        return self.function().run(block)
 
     def function(self) -> Chain:
         """The fitted step as a pytree, and a pure function of ``(n, points)`` intensities on `axis_`."""
@@ -73,7 +73,7 @@ class Step(TransformerMixin, SpectralEstimator):
             done = 0
             for block in device_sized(self._input_blocks(X)):
                 flat.extend(done + _flat_rows(block))
-                yield done, run(kernels(), block)
+                yield done, Chain(tuple(kernels())).run(block)
                 done += len(block)
 
         if is_large_and_mapped(X.intensity if isinstance(X, Spectra) else X):

@@ -8,16 +8,17 @@ import jax.numpy as jnp
 import numpy as np
 from jax.tree_util import Partial
 
-from jaxraman.preprocessing.baseline import BaselineStep, iterate, relative_change
-from jaxraman.preprocessing.engine import Kernel
-from jaxraman.preprocessing.recurrence import as_one_kernel, scan_points
+from jaxraman.preprocessing.baseline import BaselineStep
+from jaxraman.preprocessing.engine import Fixed, Kernel
+from jaxraman.preprocessing.recurrence import iterate, scan_points
 from jaxraman.preprocessing.step import Blocks
 
-# (spectra, residuals, weights, iteration) -> the next weights, and how far each spectrum is from settling
+# (area under the spectrum, residuals, weights, iteration) -> the next weights, and how far from settling
 Reweight = Callable[[jax.Array, jax.Array, jax.Array, jax.Array], tuple[jax.Array, jax.Array]]
 
-# The weights are added to `lam`, so rounding takes more of their digits the larger it is.
-_STIFFEST_ACCURATE, _STIFFEST_SOLVABLE = 1e10, 1e13
+_STIFFEST = 1e18  # beyond this, products of weights over `lam` fall below what float32 holds
+# Added, as a share of the spectrum's range, to what a noiseless or flat spectrum would make zero.
+_TINY = 1e-15
 
 
 class _Whittaker(BaselineStep):
@@ -28,15 +29,15 @@ class _Whittaker(BaselineStep):
     def _prepare(self, blocks: Blocks) -> None:
         if self.lam == "auto":
             # The penalty on a given curve falls as the fourth power of the number of points that sample it.
-            self.lam_ = min(float(type(self)().lam) * (self.n_features_in_ / 1000) ** 4, _STIFFEST_ACCURATE)
+            self.lam_ = min(float(type(self)().lam) * (self.n_features_in_ / 1000) ** 4, _STIFFEST)
         else:
-            self._check_number("lam", below=_STIFFEST_SOLVABLE)
+            self._check_number("lam", below=_STIFFEST)
             self.lam_ = float(self.lam)
         self._check_count("max_iter")
         self._check_number("tol", above=-np.inf)
 
     def _estimator(self) -> Kernel:
-        return Partial(_reweighted, self._reweight(), self.lam_, int(self.max_iter), float(self.tol))
+        return Partial(_reweighted, self._reweight(), self.lam_, Fixed(self.max_iter), float(self.tol))
 
     def _reweight(self) -> Reweight:
         raise NotImplementedError
@@ -86,7 +87,7 @@ class ArPLS(_Whittaker):
         self.tol = tol
 
     def _reweight(self) -> Reweight:
-        return Partial(_logistic)
+        return Partial(through_the_noise)
 
 
 class AirPLS(_Whittaker):
@@ -110,60 +111,82 @@ class AirPLS(_Whittaker):
 def _reweighted(reweight: Reweight, lam: float, max_iter: int, tol: float, y: jax.Array) -> jax.Array:
     if len(y) < 3:
         return y
-    # Without its offset a flat spectrum gives exact zeros, not rounding noise for a scaler to blow up.
-    level = y - y[0]
+    # A straight line passes through the smoother as it is, and what is left is smaller and rounds less.
+    line = y[0] + (y[-1] - y[0]) * (jnp.arange(len(y)) / (len(y) - 1))[:, None]  # exact for a flat spectrum
+    level, span = unit_sized(y - line)
+    advance = Partial(_smooth_and_reweight, reweight, lam, tol, jnp.abs(y).sum(0) / span, level)
+    return line + span * iterate(max_iter + 1, advance, level, jnp.ones_like(y))
 
-    def advance(weights: jax.Array, count: jax.Array) -> Any:
-        baseline = as_one_kernel(_smooth, level, weights, lam)
-        weights, change = reweight(y, level - baseline, weights, count)
-        return baseline, weights, ~(change >= tol)
 
-    return y[0] + iterate(advance, level, jnp.ones_like(y), max_iter + 1)
+def unit_sized(y: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """Each spectrum within -1 and 1, and the factor that restores it, which gradients take as a constant."""
+    span = jax.lax.stop_gradient(jnp.abs(y).max(0))
+    span = jnp.where(span > 0, span, 1)
+    return y / span, span
+
+
+def _smooth_and_reweight(
+    reweight: Reweight, lam: float, tol: float, area: Any, level: Any, weights: Any, count: Any
+) -> Any:
+    baseline = _smooth(level, weights, lam)
+    weights, change = reweight(area, level - baseline, weights, count)
+    return baseline, weights, ~(change >= tol)
 
 
 def _smooth(y: jax.Array, weights: jax.Array, lam: float) -> jax.Array:
-    """Solve ``(W / lam + D'D) z = W y / lam`` for second differences D, by pentadiagonal elimination."""
-    # The outermost band of D'D is all ones, and elimination leaves it so.
-    bands = np.stack([np.convolve(np.ones(len(y) - 2), band) for band in ([1, 4, 1], [-2, -2, 0])], axis=1)
+    """The z that minimises ``sum(weights * (y - z)**2) / lam + sum(diff(z, 2)**2)``.
 
-    def eliminate(above: Any, point: Any) -> Any:
-        inverse_1, inverse_2, upper_1, right_1, right_2 = above  # from one and two rows up
-        band, weight, value = point
-        weight, factor = weight * (1 / lam), upper_1 * inverse_1
-        inverse = 1 / (band[0] + weight - inverse_2 - factor * upper_1)
-        upper, right = band[1] - factor, weight * value - inverse_2 * right_2 - factor * right_1
-        return (inverse, inverse_1, upper, right, right_1), (inverse, upper, right)
+    Banded elimination adds the weights to numbers `lam` times their size, which float32 does not survive.
+    This carries the least cost of the points so far instead, as a quadratic in the curve's level z and slope
+    s: ``a z z - 2 b z s + c s s - 2 p z - 2 q s``. It is an information filter and its smoother.
+    """
 
-    def substitute(below: Any, point: Any) -> Any:
-        inverse, upper, right = point
-        z = inverse * (right - below[1] - upper * below[0])
-        return (z, below[0]), z
+    def absorb(cost: Any, point: Any) -> Any:
+        a, b, c, p, q = cost
+        weight, value = point
+        weight = weight * (1 / lam)
+        a, p = a + weight, p + weight * value
+        b, c, q = b + a, c + 2 * b + a, q - p  # in terms of the next point's level
+        k = 1 / (1 + c)  # and of its slope, this one's being chosen at its best
+        return (a - b * (b * k), b * k, c * k, p + b * (q * k), q * k), (k, b * k, q * k)
 
-    zero = jnp.zeros_like(y[0])
-    triangle = scan_points(eliminate, (zero,) * 5, (bands, weights, y))
-    return scan_points(substitute, (zero, zero), triangle, reverse=True)
+    def step_back(curve: Any, point: Any) -> Any:
+        (level, slope), (k, b, q) = curve, point
+        slope = k * slope + q + b * level
+        return (level - slope, slope), level - slope
+
+    (a, b, c, p, q), choices = scan_points(absorb, (jnp.zeros_like(y[0]),) * 5, (weights, y))
+    level = (p + b / c * q) / (a - b / c * b)
+    return scan_points(step_back, (level, (q + b * level) / c), choices, reverse=True)[1]
 
 
-def _asymmetric(p: float, y: Any, residual: Any, weights: Any, iteration: Any) -> tuple[Any, Any]:
+def _asymmetric(p: float, area: Any, residual: Any, weights: Any, iteration: Any) -> tuple[Any, Any]:
     new = jnp.where(residual > 0, p, 1 - p)
-    return new, relative_change(weights, new)
+    return new, _relative_change(weights, new)
 
 
-def _logistic(y: Any, residual: Any, weights: Any, iteration: Any) -> tuple[Any, Any]:
+def through_the_noise(area: Any, residual: Any, weights: Any, iteration: Any) -> tuple[Any, Any]:
+    """arPLS's weights: 1 within the noise, which the points below the curve measure, and 0 on the bands."""
+    below, count = _negative_part(residual.astype(jnp.float32))  # weights need no more digits
+    enough = jnp.maximum(count, 2)
+    mean = below.sum(0) / enough
+    spread = jnp.sqrt(jnp.maximum(((below**2).sum(0) - enough * mean**2) / (enough - 1), _TINY**2))
+    new = jax.nn.sigmoid((2 * spread - mean - residual.astype(jnp.float32)) * (2 / spread))
+    change = _relative_change(weights.astype(jnp.float32), new)
+    return new.astype(weights.dtype), jnp.where(count < 2, -jnp.inf, change)
+
+
+def _exponential(area: Any, residual: Any, weights: Any, iteration: Any) -> tuple[Any, Any]:
     below, count = _negative_part(residual)
-    mean = below.sum(0) / count
-    spread = jnp.sqrt(((below**2).sum(0) - count * mean**2) / (count - 1))
-    new = 1 / (1 + jnp.exp((residual - (2 * spread - mean)) * (2 / spread)))
-    return new, jnp.where(count < 2, -jnp.inf, relative_change(weights, new))
-
-
-def _exponential(y: Any, residual: Any, weights: Any, iteration: Any) -> tuple[Any, Any]:
-    below, count = _negative_part(residual)
-    total = below.sum(0)
+    total = below.sum(0) - _TINY
     new = jnp.where(below < 0, jnp.exp(below * (jnp.minimum(iteration + 1, 50) / total)), 0)
-    return new, jnp.where(count < 2, -jnp.inf, -total / jnp.abs(y).sum(0))
+    return new, jnp.where(count < 2, -jnp.inf, -total / area)
 
 
 def _negative_part(residual: jax.Array) -> tuple[jax.Array, jax.Array]:
     """The residuals with zeros for those above the baseline, and how many lie below it."""
-    return jnp.minimum(residual, 0), jnp.where(residual < 0, 1.0, 0.0).sum(0)
+    return jnp.minimum(residual, 0), (residual < 0).sum(0, residual.dtype)
+
+
+def _relative_change(old: jax.Array, new: jax.Array) -> jax.Array:
+    return jnp.linalg.norm(new - old, axis=0) / jnp.linalg.norm(old, axis=0)

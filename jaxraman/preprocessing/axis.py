@@ -16,6 +16,8 @@ from jaxraman.spectra import check_covers
 class _Regrid(Step):
     """Linear interpolation at `columns_`, the fractional input column of each output point."""
 
+    _is_local = True
+
     columns_: NDArray[np.float64]
     target_: NDArray[np.float64]
 
@@ -26,6 +28,10 @@ class _Regrid(Step):
     def _kernels(self) -> list[Kernel]:
         left, right = (rounded(self.columns_).astype(np.int32) for rounded in (np.floor, np.ceil))
         return [Partial(_read_between, left, right, self.columns_ - left)]
+
+    def _sources(self, kept: slice) -> slice:
+        read = self.columns_[kept]
+        return self._span(int(read[0]), int(np.ceil(read[-1])) + 1)
 
     def _output_axis(self, axis: NDArray[Any]) -> NDArray[Any]:
         return np.interp(self.columns_, self._positions(), axis) if self.axis_ is None else self.target_

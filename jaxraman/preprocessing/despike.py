@@ -30,6 +30,8 @@ class Despike(Step):
     1.0
     """
 
+    _is_local = True  # but for the floor that the whole spectrum puts under the noise
+
     def __init__(self, threshold: float = 7.0) -> None:
         self.threshold = threshold
 

@@ -1,8 +1,12 @@
 """Several steps as one, and the named recipes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import takewhile
 from typing import Any
 
+import numpy as np
+from jax.tree_util import Partial
 from numpy.typing import NDArray
 from sklearn.base import clone
 
@@ -15,10 +19,11 @@ from jaxraman.preprocessing.scaling import SNV, MeanNorm, MinMax
 from jaxraman.preprocessing.smoothing import SavitzkyGolay
 from jaxraman.preprocessing.step import Blocks, Step
 from jaxraman.preprocessing.whittaker import AsLS
+from jaxraman.spectra.columns import mended
 
 
 class Recipe(Step):
-    """Steps run one after another, as one compiled program, with no full-size array between them.
+    """Steps run one after another, a few spectra at a time, with no full-size array between them.
 
     Args:
         steps: jaxraman steps, in order. With none, spectra pass through unchanged.
@@ -39,24 +44,57 @@ class Recipe(Step):
         return any(step.learns for step in self.steps)
 
     def _prepare(self, blocks: Blocks) -> None:
+        self._check_steps()
+        self.steps_: list[Step] = []
+        positions, layout = self._positions(), getattr(self, "layout_", None)
+        for step in self.steps:
+            so_far = Chain(tuple(self._kernels()))
+            is_unmoved = np.array_equal(positions, self._positions())
+            self.steps_.append(
+                step._fitted_on(
+                    positions, self.unit_, partial(_after, so_far, blocks), layout if is_unmoved else None
+                )
+            )
+            positions = self.steps_[-1]._output_axis(positions)
+
+    def _check_steps(self) -> None:
         if not isinstance(self.steps, list | tuple) or not all(isinstance(step, Step) for step in self.steps):
             raise self._bad_setting("steps", "a list of steps from jaxraman.preprocessing")
-        self.steps_: list[Step] = []
-        positions = self._positions()
-        for step in map(clone, self.steps):
-            step.axis_ = None if self.axis_ is None else positions
-            step.unit_, step.n_features_in_ = self.unit_, len(positions)
-            step._prepare(lambda: map(Chain(tuple(self._kernels())).run, blocks()))
-            self.steps_.append(step)
-            positions = step._output_axis(positions)
 
     def _kernels(self) -> list[Kernel]:
-        return [kernel for step in self.steps_ for kernel in step._kernels()]
+        kernels = [kernel for step in self.steps_ for kernel in step._kernels()]
+        needed = self._needed_columns()
+        # A step that comes before the crop reads the rest as well, where a predictor's input is not checked.
+        if needed != slice(None) and needed != self.steps_[0]._needed_columns():
+            return [Partial(_mend, needed.start, needed.stop), *kernels]
+        return kernels
+
+    def _sources(self, kept: slice) -> slice:
+        for step in reversed(self.steps_):
+            kept = step._sources(kept)
+        return kept
+
+    def _needed_on(self, axis: NDArray[np.float64], unit: str = "cm-1") -> slice:
+        local = Recipe(list(takewhile(lambda step: step._is_local, self._flattened())))
+        return local._fitted_on(axis, unit)._needed_columns()
+
+    def _flattened(self) -> Iterator[Step]:
+        self._check_steps()
+        for step in self.steps:
+            yield from step._flattened() if isinstance(step, Recipe) else [step]
 
     def _output_axis(self, axis: NDArray[Any]) -> NDArray[Any]:
         for step in self.steps_:
             axis = step._output_axis(axis)
         return axis
+
+
+def _after(chain: Chain, blocks: Blocks) -> Iterator[NDArray[Any]]:
+    return map(chain.run, blocks())
+
+
+def _mend(start: int, stop: int, y: Any) -> Any:
+    return mended(y.T, start, stop).T
 
 
 _STEPS: dict[str, list[Step]] = {

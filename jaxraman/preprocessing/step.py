@@ -4,11 +4,11 @@ import reprlib
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import TransformerMixin
+from sklearn.base import TransformerMixin, clone
 from sklearn.utils import Tags
 
 from jaxraman._runtime.mapped import is_large_and_mapped, on_disk
@@ -27,6 +27,9 @@ class Step(TransformerMixin, SpectralEstimator):
     A subclass gives `_kernels`, and `_prepare` if it has settings to check or something to learn.
     """
 
+    #: Whether a point of the result depends only on the input near it, which `_sources` then names.
+    _is_local: ClassVar[bool] = False
+
     def fit(self, X: Any, y: Any = None) -> Self:
         """Check the settings and remember the axis of `X`; `y` is ignored."""
         self._fit_input(X)
@@ -34,7 +37,10 @@ class Step(TransformerMixin, SpectralEstimator):
         return self
 
     def transform(self, X: Any) -> Any:
-        """The processed spectra: `Spectra` for `Spectra`, and otherwise an array."""
+        """The processed spectra: `Spectra` for `Spectra`, and otherwise an array.
+
+        An array's columns lie as those of the table that the step was fitted on; failing that, they ascend.
+        """
         return self._apply(X, self._kernels)
 
     def transform_block(self, block: NDArray[Any]) -> NDArray[Any]:
@@ -51,6 +57,21 @@ class Step(TransformerMixin, SpectralEstimator):
         """Whether `fit` looks at the intensities, and not only at the axis."""
         return False
 
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
+        """The headings of the result, for `set_output`: its axis, spelt as the fitted table spelt it."""
+        self._check_fitted()
+        points = self._output_axis(self._positions())
+        if self.axis_ is None:
+            given = getattr(self, "feature_names_in_", None) if input_features is None else input_features
+            if given is not None and np.array_equal(points, self._positions()):
+                return np.array(given, object)
+            return np.array([f"x{column}" for column in range(len(points))], object)
+        headings = self._headings()
+        known = {} if headings is None else {float(heading): heading for heading in headings}
+        spell = str if headings is None or isinstance(headings[0], str) else float
+        names = [known.get(point, spell(point)) for point in points[self._output_order()].tolist()]
+        return np.array(names, object if spell is str else None)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
@@ -65,6 +86,41 @@ class Step(TransformerMixin, SpectralEstimator):
     def _output_axis(self, axis: NDArray[Any]) -> NDArray[Any]:
         """Where the points of the result lie, if those of the input lie on `axis`."""
         return axis
+
+    def _output_order(self) -> Any:
+        """The index that lays the result's columns as those of the fitted table lay."""
+        if (order := self._table_order()) is None or isinstance(order, slice):
+            return order or slice(None)
+        is_unmoved = np.array_equal(self._output_axis(self._positions()), self._positions())
+        return np.argsort(order) if is_unmoved else slice(None)
+
+    def _sources(self, kept: slice) -> slice:
+        """The columns of the input on which the `kept` columns of the result depend."""
+        return kept if self._is_local else slice(None)
+
+    def _span(self, start: int, stop: int) -> slice:
+        """Those columns, as far as the input has them; ``slice(None)`` if that is all of it."""
+        start, stop = max(start, 0), min(stop, self.n_features_in_)
+        return slice(None) if stop - start == self.n_features_in_ else slice(start, stop)
+
+    def _needed_columns(self) -> slice:
+        return self._sources(slice(None))
+
+    def _needed_on(self, axis: NDArray[np.float64], unit: str = "cm-1") -> slice:
+        return self._fitted_on(axis, unit)._needed_columns() if self._is_local else slice(None)
+
+    def _fitted_on(
+        self, positions: NDArray[Any], unit: str | None, blocks: Blocks = tuple, layout: Any = None
+    ) -> Self:
+        """A copy fitted on checked `blocks` at `positions`, which without a `unit` are column numbers."""
+        step = clone(self)
+        step.axis_ = None if unit is None else positions
+        step.unit_, step.n_features_in_ = unit, len(positions)
+        if layout is not None:
+            step.layout_ = layout
+        step._prepare(blocks)
+        vars(step).pop("layout_", None)
+        return step
 
     def _apply(self, X: Any, kernels: Callable[[], Sequence[Kernel]]) -> Any:
         flat: list[int] = []
@@ -91,10 +147,9 @@ class Step(TransformerMixin, SpectralEstimator):
                 f"These spectra are flat and hold no signal: {shown}.", JaxramanWarning, stacklevel=3
             )
         if not isinstance(X, Spectra):
-            return result
-        return X.replace(
-            intensity=result, axis=self._output_axis(X.axis if self.axis_ is None else self.axis_)
-        )
+            return result[:, self._output_order()]
+        axis = X.axis[self._column_order(X.intensity, had_axis=True)] if self.axis_ is None else self.axis_
+        return X.replace(intensity=result, axis=self._output_axis(axis))
 
     def _positions(self) -> NDArray[np.float64]:
         """The fitted axis, or the column numbers after a fit on a plain array."""
@@ -114,7 +169,8 @@ class Step(TransformerMixin, SpectralEstimator):
     def _known_axis(self) -> NDArray[np.float64]:
         if self.axis_ is None:
             raise InputError(
-                f"{type(self).__name__} needs the axis; pass Spectra(intensity, axis), not an array."
+                f"{type(self).__name__} needs the axis; pass Spectra(intensity, axis), "
+                "or a DataFrame headed by the axis."
             )
         return self.axis_
 

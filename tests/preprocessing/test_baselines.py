@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from pybaselines import Baseline
 
 from benchmarks.preprocessing import curve_fit_residuals
-from jaxraman.preprocessing import AirPLS, ArPLS, AsLS, GaussianLorentzian, Polynomial, recurrence
+from jaxraman.preprocessing import AirPLS, ArPLS, AsLS, GaussianLorentzian, Polynomial
 from jaxraman.spectra import Spectra
 
 pytestmark = pytest.mark.filterwarnings("ignore::pybaselines.utils.ParameterWarning")
@@ -49,11 +49,8 @@ def test_stops_like_pybaselines_with_one_point_below_the_baseline(kind):
     assert_matches_pybaselines(kind(), Spectra([5, 5, 0, 5, 5], np.arange(5)))
 
 
-@pytest.mark.parametrize("can_be_told", sorted({recurrence._CAN_BE_TOLD, False}))
-def test_long_spectra_match_whichever_way_the_loops_are_compiled(can_be_told, raw, monkeypatch):
-    monkeypatch.setattr(recurrence, "_CAN_BE_TOLD", can_be_told)
-    points = 2500 + can_be_told  # a length of its own, or the other's compilation would be reused
-    assert_matches_pybaselines(AsLS(), raw[:2].resample(np.linspace(300, 2500, points)))
+def test_spectra_too_long_for_one_small_loop_match(raw):
+    assert_matches_pybaselines(AsLS(), raw[:2].resample(np.linspace(300, 2500, 2500)))
 
 
 @given(st.sampled_from([AsLS, ArPLS, AirPLS]), st.floats(1, 7), st.floats(-1e5, 1e5), st.integers(0, 999))

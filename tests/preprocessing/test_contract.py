@@ -98,6 +98,8 @@ def test_three_short_half_precision_spectra_on_a_descending_axis(step, raw):
 
 def test_fitted_state_is_plain(step, raw):
     def is_plain(value):
+        if isinstance(value, dict):
+            return is_plain(list(value.values()))
         if isinstance(value, Step):
             stored = {name for name in vars(value) if name.endswith("_") or name in value.get_params()}
             return stored == set(vars(value)) and all(map(is_plain, vars(value).values()))
@@ -111,10 +113,10 @@ def test_fitted_state_is_plain(step, raw):
 def test_rows_settings_and_instances_share_two_compilations(raw):
     for rows in (1, 2):
         pp.AsLS().fit_transform(raw[:rows])
-    compiled = engine._chain_on_cpu._cache_size()
+    compiled = engine._on_columns._cache_size()
     for rows, lam in [(1, 10), (5, 1e3), (17, "auto"), (500, np.float32(1e5))]:
-        pp.AsLS(lam, p=0.1, max_iter=rows).fit_transform(raw[np.arange(rows) % len(raw)])
-    assert engine._chain_on_cpu._cache_size() == compiled
+        pp.AsLS(lam, p=0.1, tol=1 / rows).fit_transform(raw[np.arange(rows) % len(raw)])
+    assert engine._on_columns._cache_size() == compiled
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import minmax_scale, normalize
 
 import jaxraman.preprocessing as pp
+from jaxraman._runtime.blocks import row_blocks
 from jaxraman._runtime.mapped import is_large_and_mapped
+from jaxraman._runtime.placement import as_accelerator
 from jaxraman.errors import InputError, JaxramanWarning
 from jaxraman.spectra import Spectra
 
@@ -126,7 +128,7 @@ def test_grid_search_tunes_a_step(raw):
 
 
 def test_a_mapped_file_is_read_a_block_at_a_time(tmp_path, monkeypatch):
-    monkeypatch.setattr("jaxraman._runtime.blocks._BLOCK_VALUES", 2**16)
+    monkeypatch.setattr(row_blocks, "__defaults__", (2**16,))
     mapped = np.lib.format.open_memmap(tmp_path / "x.npy", "w+", np.float32, (10_000, 400))
     mapped[:] = np.arange(400) * np.arange(1, 10_001)[:, None]
     mapped[9_000] = 0
@@ -142,7 +144,7 @@ def test_a_mapped_file_is_read_a_block_at_a_time(tmp_path, monkeypatch):
 
 
 def test_the_result_for_a_large_mapped_file_stays_on_disk(tmp_path, monkeypatch):
-    monkeypatch.setattr("jaxraman._runtime.blocks._BLOCK_VALUES", 2**12)
+    monkeypatch.setattr(row_blocks, "__defaults__", (2**12,))
     monkeypatch.setattr("jaxraman._runtime.mapped._LARGE_BYTES", 2**12)
     rows = np.random.default_rng(0).random((300, 40), np.float32)
     np.save(tmp_path / "x.npy", rows)
@@ -154,6 +156,6 @@ def test_the_result_for_a_large_mapped_file_stays_on_disk(tmp_path, monkeypatch)
 def test_the_chunking_meant_for_a_gpu_gives_the_same_result(raw, monkeypatch):
     step = pp.AsLS()
     expected = step.fit_transform(raw).intensity
-    monkeypatch.setattr("jaxraman._runtime.blocks._BLOCK_VALUES", 400)
-    monkeypatch.setattr("jax.default_backend", lambda: "gpu")
-    assert_allclose(step.transform(raw).intensity, expected, atol=0.1)
+    monkeypatch.setattr(row_blocks, "__defaults__", (400,))
+    with as_accelerator():
+        assert_allclose(step.transform(raw).intensity, expected, atol=0.1)

@@ -1,3 +1,4 @@
+from .amount_results import AmountValidation as AmountValidation
 from .bayesian import Search as Search
 from .bayesian import search as search
 from .budgets import thin_labels as thin_labels

@@ -1,3 +1,5 @@
+from .amount_figures import plot_predicted as plot_predicted
+from .amount_figures import plot_residuals as plot_residuals
 from .importance import band_importance as band_importance
 from .importance import strongest_bands as strongest_bands
 from .leaderboard import leaderboard_report as leaderboard_report

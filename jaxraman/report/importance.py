@@ -1,13 +1,14 @@
-"""The parts of the axis that decide each class, for any classifier."""
+"""The parts of the axis that decide each class or amount, for any model."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.signal import find_peaks
+from sklearn.base import is_regressor
 
 from jaxraman._runtime.blocks import sample_rows
-from jaxraman.auto.candidates import recipes
+from jaxraman.auto.candidates import usual_recipe
 from jaxraman.errors import InputError
 from jaxraman.preprocessing import SNV, Recipe
 from jaxraman.spectra import Spectra
@@ -24,19 +25,21 @@ def band_importance(model: Any, spectra: Spectra) -> Spectra:
 
     The change is the difference between the mean spectra of the class and of the rest, without their
     baselines, scaled to each spectrum. So a band counts only if it both differs and is used by the model.
+    For a regressor, it is how far each amount rises when one window gains the bands that go with it.
 
     Args:
-        model: a fitted classifier with `predict_proba`.
+        model: a fitted classifier with `predict_proba`, or one of jaxraman's regressors.
         spectra: as the model takes them. Unlabelled ones count as the class that the model gives them.
 
     Returns:
-        A row for each of the model's classes, on an axis of up to 160 windows' centres.
+        A row for each of the model's classes or targets, on an axis of up to 160 windows' centres.
     """
+    if is_regressor(model):
+        return _amount_importance(model, spectra)
     members = _members(model, spectra)
     if sum(len(rows) > 0 for rows in members) < 2:
         raise InputError("Band importance needs spectra of at least two of the model's classes.")
-    usual: Any = next(iter(recipes("auto", spectra.shape[1]).values()))
-    flatten = Recipe([step for step in usual.steps if not isinstance(step, SNV)]).fit(spectra[:1])
+    flatten = _flattening(spectra)
     means, sizes = {}, {}
     for code, rows in enumerate(members):
         if len(rows):
@@ -44,24 +47,61 @@ def band_importance(model: Any, spectra: Spectra) -> Spectra:
             sizes[code] = bands.std(axis=1) if flatten.steps else np.ones(len(rows))
             means[code] = bands.sum(axis=0) / (sizes[code].sum() or 1.0)
 
-    points = np.arange(spectra.shape[1])
-    centres = np.linspace(0, points[-1], min(_WINDOWS, len(points)))
-    # Overlapping triangles, which sum to one: a window with edges would look like a band itself.
-    windows = np.stack([np.interp(points, centres, peak) for peak in np.eye(len(centres))])
-    windows = np.vstack([np.zeros(len(points)), windows])
+    centres, windows = _windows(spectra.axis)
     importance = np.zeros((len(members), len(centres)))
     for code, mean in means.items():
         difference = mean - np.mean([other for key, other in means.items() if key != code], axis=0)
         probed = sample_rows(len(members[code]), _PROBED_A_CLASS)
         changes = sizes[code][probed, None, None] * difference * windows
-        altered = (spectra.intensity[members[code][probed], None] - changes).reshape(-1, len(points))
+        altered = (spectra.intensity[members[code][probed], None] - changes).reshape(-1, spectra.shape[1])
         chances = model.predict_proba(Spectra(altered, spectra.axis, unit=spectra.unit))
         chances = np.maximum(np.asarray(chances, float), _LEAST_PROBABILITY)
         odds = np.log(chances[:, code] / np.delete(chances, code, axis=1).sum(axis=1)).reshape(
             len(probed), -1
         )
         importance[code] = (odds[:, :1] - odds[:, 1:]).mean(axis=0)
-    return Spectra(importance, np.interp(centres, points, spectra.axis), model.classes_, unit=spectra.unit)
+    return Spectra(importance, centres, model.classes_, unit=spectra.unit)
+
+
+def _amount_importance(model: Any, spectra: Spectra) -> Spectra:
+    names = list(model.target_names_)
+    if spectra.targets is None or spectra.targets.shape[1] != len(names):
+        raise InputError("Band importance needs spectra that carry the model's targets.")
+    usable = spectra.targets.notna().any(axis=1).to_numpy()
+    if spectra.instruments is not None:  # whose scales would swamp the amounts' own bands
+        kinds = np.unique(spectra.instruments.astype(str), return_inverse=True)[1]
+        usable = usable & (kinds == np.bincount(kinds[usable]).argmax())
+    known = spectra[np.flatnonzero(usable)[sample_rows(int(usable.sum()))]]
+    table: Any = known.targets
+    spread = table.std(ddof=0).where(lambda values: values > 0, 1)
+    amounts = ((table - table.mean()) / spread).fillna(0).to_numpy()
+    bands = _flattening(known).transform_block(known.intensity).astype(float)
+    # Classical least squares: what a standard deviation of each target adds to a spectrum.
+    pure = np.linalg.lstsq(amounts, bands - bands.mean(axis=0), rcond=1e-2)[0]
+
+    centres, windows = _windows(spectra.axis)
+    probed, importance = known.intensity[sample_rows(len(known), _PROBED_A_CLASS)], []
+    for column, own in enumerate(pure):
+        altered = (probed[:, None] + own * windows).reshape(-1, spectra.shape[1])
+        found = model.predict(Spectra(altered, spectra.axis, unit=spectra.unit))
+        found = np.reshape(found, (len(probed), len(windows), -1))[..., column]
+        importance.append((found[:, 1:] - found[:, :1]).mean(axis=0) / spread.iloc[column])
+    return Spectra(importance, centres, names, unit=spectra.unit)
+
+
+def _flattening(spectra: Spectra) -> Recipe:
+    """What takes the spikes and baselines from `spectra`, and leaves their scale."""
+    usual: Any = usual_recipe(spectra.shape[1])
+    return Recipe([step for step in usual.steps if not isinstance(step, SNV)]).fit(spectra[:1])
+
+
+def _windows(axis: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The windows' centres; and their weights at each point, after a first row of zeros."""
+    points = np.arange(len(axis))
+    centres = np.linspace(0, points[-1], min(_WINDOWS, len(points)))
+    # Overlapping triangles, which sum to one: a window with edges would look like a band itself.
+    windows = np.stack([np.interp(points, centres, peak) for peak in np.eye(len(centres))])
+    return np.interp(centres, points, axis), np.vstack([np.zeros(len(points)), windows])
 
 
 def strongest_bands(importance: Spectra, count: int = 3) -> list[NDArray[np.float64]]:

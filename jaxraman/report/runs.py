@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import is_regressor
 
 from jaxraman.auto.classifier import AutoClassifier
 from jaxraman.auto.identification import identify
 from jaxraman.estimators import GNNE
-from jaxraman.evaluation.class_results import Validation
+from jaxraman.report.amounts import fitted_amounts
 from jaxraman.report.drawing import classes_of, position
 from jaxraman.report.importance import band_importance, strongest_bands
 from jaxraman.report.learning import more_labels
@@ -16,6 +17,7 @@ from jaxraman.report.map_figures import maps_in, plot_class_image, plot_embeddin
 from jaxraman.report.predictions import class_image
 from jaxraman.report.score_figures import plot_counts, plot_losses
 from jaxraman.report.sections import (
+    UNTESTED,
     PathLike,
     Section,
     class_scores,
@@ -31,29 +33,32 @@ _FEWEST_TO_EMBED = 4
 
 
 def fit_report(
-    model: AutoClassifier,
+    model: Any,
     spectra: Spectra,
     path: PathLike,
-    validation: Validation | None = None,
+    validation: Any = None,
     *,
-    title: str = "Classification",
+    title: str | None = None,
     command: str | None = None,
 ) -> None:
-    """Write the page of a fitted `AutoClassifier`.
+    """Write the page of a fitted `AutoClassifier` or `AutoRegressor`.
 
     Args:
-        model: the classifier.
+        model: the classifier or regressor.
         spectra: what it was fitted on.
         path: the HTML file.
-        validation: held-out results. Without them the page has no scores.
+        validation: what `jaxraman.validate` gave. Without them the page has no scores.
         title: the page's heading.
         command: the command line that repeats the run.
     """
+    if is_regressor(model):
+        return _write(
+            path, title or "Amounts", model, spectra, fitted_amounts(model, spectra, validation), command
+        )
     sample = drawn_sample(spectra)
     drawer = GNNE(features="spectra", random_state=0, steps=model.steps)
-    untested = Section("Score", "No spectra were held out, so there is no score.")
     sections = [
-        *([untested] if validation is None else class_scores(validation)),
+        *([UNTESTED] if validation is None else class_scores(validation)),
         *more_labels(spectra),
         _bands(model, spectra),
         mean_spectra(sample, getattr(_by_share(model)[0], "preprocessing_", None)),
@@ -62,7 +67,7 @@ def fit_report(
     if maps_in(spectra):
         caption = "The model's answers, training spectra included, so this is no test."
         sections.append(images(spectra, [class_image(spectra, identify(model, spectra), caption)]))
-    _write(path, title, model, spectra, sections, command)
+    _write(path, title or "Classification", model, spectra, sections, command)
 
 
 def cluster_report(model: Any, spectra: Spectra, path: PathLike, *, command: str | None = None) -> None:

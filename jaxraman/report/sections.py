@@ -38,6 +38,9 @@ class Section:
     alarming: bool = False
 
 
+UNTESTED = Section("Score", "No spectra were held out, so there is no score.")
+
+
 def write_run(
     path: PathLike, title: str, model: Any, spectra: Spectra, sections: list[Section], command: str | None
 ) -> None:

@@ -85,7 +85,7 @@ def plot_band_importance(importance: Spectra, ax: Axes | None = None) -> Axes:
                 size=8,
                 color=SOFT,
             )
-    name_rows(ax, classes_of(importance.labels, count)[0], 0.1 - np.arange(count))
+    name_rows(ax, np.asarray(importance.labels), 0.1 - np.arange(count))
     ax.set_ylim(0.8 - count, 0.85)
     ax.margins(x=0)
     label_axis(ax, importance)

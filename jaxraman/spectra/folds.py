@@ -55,11 +55,16 @@ def make_folds(
     loose = int((known & ~named).sum())
     by_group = groups is not None and 2 * loose <= known.sum()
     dealt = known & named if by_group else known
-    fold_of = _deal(codes[dealt], units[dealt], units.max() + 1, count, seed)[units]
-    kin, doubtful = {}, np.zeros_like(known)
+    kin: dict[int, set[int]] = {}
+    doubtful = np.zeros_like(known)
     if groups is not None and by_group:
         kin, doubtful = _kinship(np.asarray(groups), units, named, dealt)
         doubtful &= ~known | np.isin(codes, codes[dealt])  # a class with no groups has none under test
+    # Groups that share an unlabelled namesake share a fold, so that every other fold can train on it.
+    blocks = np.arange(units.max() + 1)
+    for namesakes in kin.values():
+        blocks[list(namesakes)] = min(namesakes)
+    fold_of = _deal(codes[dealt], blocks[units[dealt]], len(blocks), count, seed)[blocks[units]]
 
     splits, withheld = [], doubtful.copy()
     for fold in range(fold_of.max() + 1):

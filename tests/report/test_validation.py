@@ -31,6 +31,7 @@ def test_a_pool_that_may_be_of_any_group_is_never_trained_on(pool):
 def test_a_pool_is_held_out_with_its_namesakes(pool):
     uses, remarks = pool_use(pool)
     assert all(used != bool(tested & {"a/day3", "b/day3"}) for tested, used in uses) and remarks
+    assert sum(used for _, used in uses) == 2
 
 
 @pytest.mark.parametrize(

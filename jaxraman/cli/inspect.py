@@ -34,17 +34,15 @@ def _say_classes_and_groups(spectra: "Spectra") -> None:
         encode_labels(nothing if values is None else values) for values in (spectra.labels, spectra.groups)
     )
     if len(groups):
-        without = f"; {counted(count)} in none" if (count := int((units < 0).sum())) else ""
-        say(f"{counted(len(groups), 'group', 'groups')}: {listed(groups)}{without}.")
-    else:
-        say("No groups. If several spectra come from one sample, see --group-column and --folders.")
+        say(f"Groups: {listed(groups)}.")
     if not len(classes):
-        say("No labels. See --labels, --label-column and --folders.")
+        if spectra.targets is None:
+            say("No labels. See --labels, --label-column, --folders and --target.")
         return
     rows = []
     for code, name in [*enumerate(classes), (-1, "(unlabelled)")]:
         if len(own := units[codes == code]):
             spread = len(set(own[own >= 0].tolist()))
             rows.append([name, counted(len(own)), counted(spread, "group", "groups") if spread else ""])
-    say(f"{counted(len(classes), 'class', 'classes')}:")
+    say("Classes:")
     say_rows(rows)

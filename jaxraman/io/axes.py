@@ -83,8 +83,7 @@ def to_spectra(block: Block, options: Options) -> Spectra:
     if not ((steps > 0).all() or (steps < 0).all()) and np.isfinite(axis).all() and not repeats_often(axis):
         intensity, axis = _averaged_repeats(intensity, axis)
     unit = options.unit or unit or default_unit(axis)
-    known = (block.names, block.coordinates, block.targets, block.instruments)
-    return Spectra(intensity, axis, block.labels, block.groups, unit, *known)
+    return Spectra(intensity, axis, unit=unit, names=block.names, coordinates=block.coordinates)
 
 
 def _starts_with_a_stray(steps: NDArray[Any]) -> bool:

@@ -1,7 +1,7 @@
 """What a reader returns, and the checks that every reader shares."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,10 @@ class NotSpectraError(ReadError):
 
 @dataclass
 class Block:
-    """Spectra of one file that share an axis, as stored. `axis` and `unit` are None where it does not say."""
+    """Spectra of one file that share an axis, as stored. `axis` and `unit` are None where it does not say.
+
+    A table gives its other columns as `fields`, among which labels and groups are chosen later.
+    """
 
     intensity: NDArray[Any]
     axis: NDArray[Any] | None
@@ -33,6 +36,7 @@ class Block:
     coordinates: Any = None
     targets: Any = None
     instruments: Any = None
+    fields: list[Any] = field(default_factory=list)
 
 
 def tell(message: str) -> None:

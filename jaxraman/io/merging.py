@@ -7,12 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxraman.errors import ReadError
+from jaxraman.errors import ReadError, listed
 from jaxraman.io.axes import INDEX, to_raman_shift
 from jaxraman.io.block import tell
 from jaxraman.io.options import option
+from jaxraman.io.tables.fields import Field
 from jaxraman.spectra import Spectra
-from jaxraman.spectra.labels import is_labelled
+from jaxraman.spectra.labels import as_text
+
+_LEAST_RANGE = 0.9
+_MOST_SET_ASIDE = 0.1
 
 
 @dataclass
@@ -22,6 +26,7 @@ class Part:
     file: str
     spectra: Spectra
     laser: float | None
+    fields: list[Field]
 
 
 def unify_units(parts: list[Part], laser: float | None, raman_shift: bool) -> None:
@@ -46,6 +51,26 @@ def unify_units(parts: list[Part], laser: float | None, raman_shift: bool) -> No
         raise ReadError(f"The axes differ in unit, with {mixed}; read them apart, or set {option('unit')}.")
 
 
+def without_short_files(parts: list[Part]) -> list[Part]:
+    """The parts, less the few whose range would cost all the others over a tenth of theirs."""
+    if len(parts) < 3 or parts[0].spectra.unit == INDEX:
+        return parts
+    ends = np.array([part.spectra.axis[[0, -1]] for part in parts])
+    counts = np.array([len(part.spectra) for part in parts])
+    low, high = np.median(np.repeat(ends, counts, axis=0), axis=0)
+    shares = (np.minimum(ends[:, 1], high) - np.maximum(ends[:, 0], low)) / (high - low)
+    # Many files that are a little short are another setting or instrument, and join on the common range.
+    is_few = (shares < _LEAST_RANGE).sum() <= max(_MOST_SET_ASIDE * len(parts), 1)
+    is_short = shares < (_LEAST_RANGE if is_few else 0.5)
+    if not 0 < 2 * counts[is_short].sum() < counts.sum():
+        return parts
+    short = [
+        f"{p.file} ({a:g}-{b:g})" for p, (a, b), is_so in zip(parts, ends, is_short, strict=True) if is_so
+    ]
+    tell(f"Set aside, for lacking much of {low:g}-{high:g} {parts[0].spectra.unit}: {listed(short)}.")
+    return [part for part, is_so in zip(parts, is_short, strict=True) if not is_so]
+
+
 def merged(parts: list[Part]) -> Spectra:
     """All the parts as one `Spectra`; a lone part is returned as it is, so a mapped file stays mapped."""
     if len(parts) == 1:
@@ -53,8 +78,7 @@ def merged(parts: list[Part]) -> Spectra:
     axis = _common_axis(parts)
     each = [part.spectra for part in parts]
     intensity = np.concatenate([spectra.resample(axis).intensity for spectra in each])
-    known = {field: _joined(each, field) for field in ("labels", "groups", "names")}
-    return Spectra(intensity, axis, unit=each[0].unit, coordinates=_coordinates(each), **known)
+    return Spectra(intensity, axis, unit=each[0].unit, names=_names(each), coordinates=_coordinates(each))
 
 
 def _common_axis(parts: list[Part]) -> NDArray[np.float64]:
@@ -81,21 +105,10 @@ def _common_axis(parts: list[Part]) -> NDArray[np.float64]:
     return axis
 
 
-def as_text(values: NDArray[Any]) -> NDArray[Any]:
-    """Labels as an object array of str, None where there is none."""
-    known = is_labelled(values)
-    return np.array([str(value) if ok else None for value, ok in zip(values, known, strict=True)], object)
-
-
-def _joined(each: list[Spectra], field: str) -> NDArray[Any] | None:
-    arrays = [getattr(spectra, field) for spectra in each]
-    if all(array is None for array in arrays):
+def _names(each: list[Spectra]) -> NDArray[Any] | None:
+    if all(spectra.names is None for spectra in each):
         return None
-    if all(array is not None and array.dtype.kind in "fiu" for array in arrays):
-        return np.concatenate(arrays)
-    return np.concatenate(
-        [np.full(len(s), None) if a is None else as_text(a) for s, a in zip(each, arrays, strict=True)]
-    )
+    return np.concatenate([np.full(len(s), None) if s.names is None else as_text(s.names) for s in each])
 
 
 def _coordinates(each: list[Spectra]) -> NDArray[np.float64] | None:

@@ -13,7 +13,7 @@ _CHOICES = {"layout": ("rows", "columns", "long"), "decimal": (".", ",")}
 
 def option(name: str, value: object = None) -> str:
     """An option as a message names it, for users of the library and of the command line alike."""
-    flag = "--" + name.replace("_", "-")
+    flag = "--" + name.replace("_", "-").replace("targets", "target")
     return f"{name}= ({flag})" if value is None else f"{name}={value!r} ({flag} {value})"
 
 

@@ -1,6 +1,7 @@
 """`read`: from files to `Spectra`."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,13 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxraman.errors import InputError, ReadError, listed
-from jaxraman.io.annotating import labels_and_groups, spectrum_names
+from jaxraman.io.annotating.deciding import annotated, joined, spectrum_names, stored_fields
+from jaxraman.io.annotating.matching import Spellings
+from jaxraman.io.annotating.sheet import read_sheet
 from jaxraman.io.axes import to_spectra
 from jaxraman.io.block import NotSpectraError, tell
 from jaxraman.io.formats import blaming, read_blocks, reader_for
-from jaxraman.io.merging import Part, merged, unify_units
+from jaxraman.io.merging import Part, merged, unify_units, without_short_files
 from jaxraman.io.options import Options, option
-from jaxraman.io.sheet import read_sheet
 from jaxraman.io.sources import Listing, PathLike, Source, list_source
 from jaxraman.io.tables.cells import decoded
 from jaxraman.io.tables.delimited import delimited_table
@@ -37,6 +39,7 @@ def read(
     layout: str | None = None,
     label_column: str | None = None,
     group_column: str | None = None,
+    targets: str | Sequence[str] | None = None,
     dataset: str | None = None,
     axis: PathLike | None = None,
     unit: str | None = None,
@@ -49,15 +52,17 @@ def read(
     """Read spectra from a file, a folder tree, a glob, or a list of these.
 
     Files whose axes differ are resampled onto their common range, and stray files in a folder are
-    skipped; both are reported as a `JaxramanWarning`. Each option overrides a guess.
+    skipped; both are reported as a `JaxramanWarning`. Each option overrides a guess, and
+    `Spectra.origins` says where the labels, groups, targets and instruments were found.
 
     Args:
         source: what to read.
-        labels: a sheet with a file or spectrum name, a label and perhaps a group in each row.
+        labels: a sheet with a file, spectrum or sample in each row, and its label, group or amounts.
         folders: what the folder levels mean, such as "label/group" or "skip/group/label"; or "none".
         layout: where a table has its spectra: "rows", "columns" or "long".
         label_column: the heading or position (from 1) of the labels' column or header row; or "none".
         group_column: the same for groups.
+        targets: the headings or positions of measured amounts, in the tables or in the sheet.
         dataset: the worksheet, array, column, WITec graph or OPUS block that holds the spectra.
         axis: a file of axis values, or "FIRST:LAST" for even steps, for spectra saved without an axis.
         unit: the unit that the files' axis is in, such as "cm-1" or "nm".
@@ -76,6 +81,7 @@ def read(
         layout=layout,
         label_column=None if label_column is None else str(label_column),
         group_column=None if group_column is None else str(group_column),
+        targets=tuple(map(str, [targets] if isinstance(targets, str) else targets or ())),
         dataset=dataset,
         axis=None if axis is None else _given_axis(axis, Options(decimal=decimal, encoding=encoding)),
         unit=unit,
@@ -85,23 +91,23 @@ def read(
     )
     listing = list_source(source)
     for side in (Path(path) for path in (labels, axis) if path is not None and Path(path).is_file()):
-        listing.files = [path for path in listing.files if path.name != side.name or not side.samefile(path)]
-    parts = _parts(
-        listing, options if labels is None else replace(options, label_column=None, group_column=None)
-    )
+        others = [path for path in listing.files if path.name != side.name or not side.samefile(path)]
+        if not others and reader_for(side) == "excel":
+            labels = None  # A workbook's other worksheets are read with its spectra.
+        else:
+            listing.files = others
+    own = options if labels is None else replace(options, label_column=None, group_column=None)
+    parts = _parts(listing, own)
     unify_units(parts, laser, raman_shift)
+    parts = without_short_files(parts)
     spectra = merged(parts)
     files = [file for part in parts for file in [part.file] * len(part.spectra)]
     names = spectrum_names(spectra.names, files)
-    sheet = {}
+    fields = joined([(len(part.spectra), part.fields) for part in parts])
     if labels is not None:
         with blaming(Path(labels)):
-            sheet = read_sheet(Path(labels).expanduser(), names, files, options)
-    known = labels_and_groups(spectra, files, sheet, folders, listing.several_folders)
-    known |= {
-        key: None for key, choice in (("labels", label_column), ("groups", group_column)) if choice == "none"
-    }
-    return spectra.replace(names=names, **known)
+            fields = read_sheet(Path(labels).expanduser(), Spellings(names, files, fields), options) + fields
+    return annotated(spectra.replace(names=names), files, fields, folders, options)
 
 
 def _given_axis(axis: PathLike, options: Options) -> NDArray[Any] | tuple[float, float]:
@@ -131,7 +137,7 @@ def _parts(listing: Listing, options: Options) -> list[Part]:
         try:
             with blaming(path):
                 own = [
-                    Part(file, to_spectra(block, options), block.laser)
+                    Part(file, to_spectra(block, options), block.laser, stored_fields(block))
                     for block in read_blocks(path, options)
                 ]
         except ReadError as error:

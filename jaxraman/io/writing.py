@@ -2,7 +2,7 @@
 
 import csv
 from collections.abc import Iterator
-from itertools import chain
+from itertools import batched, chain
 from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -11,14 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxraman._runtime.atomic import atomic_write
+from jaxraman._runtime.blocks import row_blocks
 from jaxraman._runtime.threads import workers
 from jaxraman.errors import InputError
 from jaxraman.io.axes import default_unit
-from jaxraman.io.escaping import escape
-from jaxraman.io.merging import as_text
+from jaxraman.io.escaping import escape, literal
 from jaxraman.io.sources import PathLike
+from jaxraman.io.tables.headings import TARGET_MARK, with_unit
 from jaxraman.spectra import Spectra
-from jaxraman.spectra.labels import UNLABELLED, is_labelled
+from jaxraman.spectra.labels import UNLABELLED, as_text, is_labelled, missing_marks
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -60,9 +61,14 @@ def _described(spectra: Spectra) -> dict[str, NDArray[Any]]:
     """The columns that precede the intensities. There is always a name, so the layout is never in doubt."""
     empty = np.full(len(spectra), None)
     columns = {"name": empty if spectra.names is None else as_text(spectra.names)}
-    for heading, values in (("label", spectra.labels), ("group", spectra.groups)):
+    for heading, values in (
+        ("label", spectra.labels),
+        ("group", spectra.groups),
+        ("instrument", spectra.instruments),
+    ):
         if values is not None:
             columns[heading] = as_text(values)
+    columns |= {TARGET_MARK + heading: values for heading, values in _targets(spectra).items()}
     if spectra.coordinates is not None:
         for index, values in enumerate(spectra.coordinates.T):
             columns["xyz"[index] if index < 3 else f"coordinate{index + 1}"] = values
@@ -71,12 +77,28 @@ def _described(spectra: Spectra) -> dict[str, NDArray[Any]]:
     return columns
 
 
+def _targets(spectra: Spectra) -> dict[str, NDArray[np.float64]]:
+    if spectra.targets is None:
+        return {}
+    units = spectra.targets.attrs.get("units", {})
+    return {with_unit(str(name), units.get(name)): each.to_numpy() for name, each in spectra.targets.items()}
+
+
+def _as_cells(values: NDArray[Any], is_name: bool) -> list[Any]:
+    """A column for CSV, in which a class called "NA" is marked so that it is not read as none."""
+    if values.dtype != object:
+        return ["" if value != value else value for value in values.tolist()]
+    marks = set() if is_name else missing_marks(set(values) - {None})
+    return [text and (literal(text) if text in marks else escape(text)) for text in values]
+
+
 def _write_csv(spectra: Spectra, stream: BinaryIO) -> None:
     columns = _described(spectra)
     as_line = csv.writer(SimpleNamespace(write=lambda line: line.encode(errors="backslashreplace"))).writerow
     stream.write(as_line([*columns, *spectra.axis.tolist()]))
-    for *cells, numbers in zip(*columns.values(), _lines_of_numbers(spectra.intensity), strict=True):
-        start = as_line([*(escape(cell) if isinstance(cell, str) else cell for cell in cells), ""])
+    described = [_as_cells(values, heading == "name") for heading, values in columns.items()]
+    for *cells, numbers in zip(*described, _lines_of_numbers(spectra.intensity), strict=True):
+        start = as_line([*cells, ""])
         stream.write(start.removesuffix(b"\r\n") + numbers + b"\r\n")
 
 
@@ -90,11 +112,10 @@ def _lines_of_numbers(intensity: NDArray[Any]) -> Iterator[bytes]:
         cells = arrow.ListArray.from_arrays(range(0, rows.size + 1, rows.shape[1]), values.cast("string"))
         return compute.binary_join(cells, ",").cast("binary").to_pylist()
 
-    step = max(_VALUES_A_TASK // intensity.shape[1], 1)
-    tasks = [intensity[start : start + step] for start in range(0, len(intensity), step)]
+    tasks = list(row_blocks(intensity, _VALUES_A_TASK))
     with workers(len(tasks)) as each:
-        for first in range(0, len(tasks), _TASKS_IN_MEMORY):
-            yield from chain.from_iterable(each(lines, tasks[first : first + _TASKS_IN_MEMORY]))
+        for batch in batched(tasks, _TASKS_IN_MEMORY):
+            yield from chain.from_iterable(each(lines, batch))
 
 
 def _write_parquet(spectra: Spectra, stream: BinaryIO) -> None:
@@ -113,13 +134,15 @@ def _write_parquet(spectra: Spectra, stream: BinaryIO) -> None:
 
 def _write_npz(spectra: Spectra, stream: BinaryIO) -> None:
     arrays: dict[str, Any] = {"intensity": spectra.intensity, "axis": spectra.axis, "unit": spectra.unit}
-    for name, values in (("label", spectra.labels), ("group", spectra.groups), ("name", spectra.names)):
-        if values is not None:
+    for name in ("label", "group", "name", "instrument"):
+        if (values := getattr(spectra, f"{name}s")) is not None:
             arrays[name] = _without_objects(values)
     if spectra.labels is not None:  # Its presence tells the reader that the text "-1" is a class here.
         arrays["labelled"] = is_labelled(spectra.labels)
     if spectra.coordinates is not None:
         arrays["coordinates"] = spectra.coordinates
+    if targets := _targets(spectra):
+        arrays |= {"target": np.column_stack(list(targets.values())), "target_names": np.array(list(targets))}
     np.savez(stream, allow_pickle=False, **arrays)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from jaxraman.errors import InputError, listed
-from jaxraman.spectra.labels import as_labels, encode_labels
+from jaxraman.spectra.labels import encode_labels, respelled
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,7 +25,8 @@ class Spectra:
     Args:
         intensity: ``(spectra, points)``, or one spectrum. Float arrays, memory-mapped too, are not copied.
         axis: ``(points,)``, in any order; it is stored ascending, with `intensity` reordered to match.
-        labels: a class a spectrum; -1, None, "" or NaN marks an unlabelled one.
+        labels: a class a spectrum; -1, None, "", NaN or a placeholder such as "unknown" marks an unlabelled
+            one. Labels that differ only in case or spacing are given their commonest spelling.
         groups: the patient, sample or replicate of each spectrum. Validation keeps a group in one fold.
         unit: of the axis: "cm-1", "nm", or other text.
         names: what to call each spectrum in messages and results.
@@ -57,7 +58,7 @@ class Spectra:
     ) -> None:
         self.intensity, self.axis = _ascending(_numbers(intensity, "intensity"), _numbers(axis, "axis"))
         self.unit = next((u for u, words in _UNIT_SPELLINGS.items() if unit.strip().lower() in words), unit)
-        self.labels = None if labels is None else as_labels(labels)
+        self.labels = None if labels is None else respelled(labels)
         self.groups = None if groups is None else np.asarray(groups)
         self.names = None if names is None else np.asarray(names, dtype=object)
         self.coordinates = None if coordinates is None else _numbers(coordinates, "coordinates")

@@ -89,22 +89,22 @@ def test_axes_of_equal_length_and_ends_are_still_resampled(save, tmp_path):
     with pytest.warns(JaxramanWarning, match="resampled"):
         spectra = jr.read(tmp_path)
     assert_allclose(spectra.intensity, [3 * spectra.axis] * 2)
-    save(zip(AXIS + 100, AXIS, strict=True), "3.txt")
-    with pytest.raises(ReadError, match=r"no range in common: 3\.txt"):
+    save(zip(AXIS + 100, AXIS, strict=True), "2.txt")
+    with pytest.raises(ReadError, match=r"no range in common: 2\.txt"):
         jr.read(tmp_path)
 
 
 @pytest.mark.parametrize(
     "sheet",
     [
-        "file,label\n1.txt,NA\n2.txt,-1\n3.txt,大腸菌\n4.txt,\n",
-        "My plates\n\n Class ;File Name\r\n大腸菌;3\r\nNA;1\r\n-1;2\r\n;4\r\n",
-        "1.txt\tNA\nC:\\data\\2.txt\t-1\n./3.TXT\t大腸菌\n4.txt\n",
+        "file,label\n1.txt,Na\n2.txt,-2\n3.txt,大腸菌\n4.txt,\n",
+        "My plates\n\n Class ;File Name\r\n大腸菌;3\r\nNa;1\r\n-2;2\r\n;4\r\n",
+        "1.txt\tNa\nC:\\data\\2.txt\t-2\n./3.TXT\t大腸菌\n4.txt\n",
     ],
 )
 def test_sheets_as_people_type_them(tree, save, sheet):
     root = tree("1.txt", "2.txt", "3.txt", "4.txt")
-    assert list(jr.read(root, labels=save(sheet, "data/key.csv")).labels) == ["NA", "-1", "大腸菌", None]
+    assert list(jr.read(root, labels=save(sheet, "data/key.csv")).labels) == ["Na", "-2", "大腸菌", None]
 
 
 def test_folders_of_patients_become_groups_under_a_sheet(tree, save):
@@ -119,7 +119,7 @@ def test_folders_of_patients_become_groups_under_a_sheet(tree, save):
     ("sheet", "cause"),
     [
         ("file,label\n1.txt,x\n", "could be any of"),
-        ("file,label\na/1.txt,x\na/1.txt,y\n", "twice"),
+        ("file,label\na/1.txt,x\na/1.txt,y\nb/1.txt,y\n", "twice"),
         ("file,label\nother.txt,x\n", "none of its names"),
         ("label\nx\ny\nz\n", "3 rows for 2 spectra"),
     ],

@@ -10,7 +10,7 @@ from jaxraman.io.tables import large as large_tables
 pytestmark = pytest.mark.filterwarnings("error")
 AXIS = np.linspace(950.5, 1080.25, 12).round(2)
 Y = np.random.default_rng(0).gamma(3, 500, (4, 12)).round(2)
-LABELS = ["Käse", "Käse", "NA", "-1"]
+LABELS = ["Käse", "Käse", "Na", "-2"]
 TABLES = {
     "rows": [["name", "Label", *AXIS], *([f"s{i}", LABELS[i], *Y[i]] for i in range(4))],
     "label last": [[*AXIS, "class"], *([*Y[i], LABELS[i]] for i in range(4))],

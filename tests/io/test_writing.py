@@ -9,13 +9,13 @@ from numpy.testing import assert_array_equal
 
 import jaxraman as jr
 from jaxraman.errors import InputError
+from jaxraman.spectra.labels import is_placeholder, usual_spellings
 
 AWKWARD = [
     "=1+1",
     "'=x",
     "-1",
     "NA",
-    "nan",
     "007",
     "1,5",
     " a ",
@@ -27,7 +27,7 @@ AWKWARD = [
     "Total",
 ]
 TEXT = st.sampled_from(AWKWARD) | st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=6)
-TEXT = TEXT.filter(str.strip)
+TEXT = TEXT.filter(lambda text: text.strip() and not is_placeholder(text))
 
 
 @st.composite
@@ -35,8 +35,9 @@ def any_spectra(draw):
     count, points = draw(st.integers(1, 5)), draw(st.sampled_from([2, 3, 9, 40]))
     rng = np.random.default_rng(draw(st.integers(0, 99)))
 
-    def column(values):
-        return draw(st.lists(values, min_size=count, max_size=count).filter(any))
+    def column(values, **kind):
+        drawn = st.lists(values, min_size=count, max_size=count, **kind).filter(any)
+        return draw(drawn.filter(lambda texts: not usual_spellings(texts)))
 
     axis = draw(st.sampled_from([np.arange(points), np.cumsum(rng.random(points)) * 99 - 50]))
     intensity = rng.normal(size=(count, points)) * draw(st.sampled_from([0, 1e-9, 1, 1e9]))
@@ -45,7 +46,7 @@ def any_spectra(draw):
         axis,
         labels=column(st.none() | TEXT) if draw(st.booleans()) else None,
         groups=np.array(column(st.none() | TEXT), object) if draw(st.booleans()) else None,
-        names=column(TEXT),
+        names=column(TEXT, unique=True),
         unit=draw(st.sampled_from(["cm-1", "nm", "index", "THz"])),
         coordinates=rng.random((count, draw(st.integers(1, 4)))) if draw(st.booleans()) else None,
     )

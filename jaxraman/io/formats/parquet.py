@@ -7,7 +7,7 @@ from pyarrow import parquet, types
 
 from jaxraman.errors import ReadError
 from jaxraman.io.block import MAX_VALUES, Block, check_size
-from jaxraman.io.escaping import escape
+from jaxraman.io.escaping import literal
 from jaxraman.io.options import Options
 from jaxraman.io.tables.layouts import table_blocks
 from jaxraman.io.tables.table import Table
@@ -32,7 +32,7 @@ def read(path: Path, options: Options) -> list[Block]:
 
     def text(position: int) -> list[str]:
         cells = stored.column(position).to_pylist()
-        return ["" if cell is None or cell != cell else escape(str(cell)) for cell in cells]
+        return ["" if cell is None or cell != cell else literal(str(cell)) for cell in cells]
 
     head = ["" if name.startswith("__index_level_") else name for name in stored.column_names]
     table = Table([head], values, words, text, [""] * len(head), range(1, len(values) + 1))

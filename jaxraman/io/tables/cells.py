@@ -3,6 +3,7 @@
 import csv
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ _SIGNS = str.maketrans("\u2212\u2013\uff0d\uff0b\uff0e\uff0c", "---+.,")
 _GROUPING = r"[ \u00a0\u202f'\u2019{}]"
 _OPENS_QUOTE = re.compile(r'(?:^|[,;\t|])"(?:[^"]|"")*$')
 _MOST_LINES_IN_A_CELL = 100
+_DECISIVE_LEAD = 50
 _GROUPED = {
     mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}({_GROUPING.format(other)}\d{{3}})+({re.escape(mark)}\d*)?")
     for mark, other in (".,", ",.")
@@ -97,22 +99,22 @@ def spoilt(cell: str, following: Any) -> bool:
     return math.isclose(step, following[1] - following[0], rel_tol=0.3)
 
 
-def decimal_mark(cells: Iterable[str]) -> str:
-    """The decimal mark of these cells, refusing to guess what 1,234 means."""
-    unsettled, sure_point = None, False
+def decimal_mark(cells: Iterable[str], delimiter: str = "") -> str:
+    """The decimal mark that most of these cells use, refusing to guess what 1,234 means."""
+    votes, unsettled = Counter[str](), None
     for cell in map(str.strip, cells):
         if "," in cell or "." in cell:
             with_point, with_comma = number(cell, "."), number(cell, ",")
-            if "," in cell and with_point is None and with_comma is not None:
-                return ","
-            if "," in cell and with_point is not None:
-                if with_comma is None:
-                    return "."
+            if with_point is None:
+                votes[","] += with_comma is not None
+            elif with_comma in (None, with_point) or (delimiter == "," and "," not in cell):
+                votes["."] += 1
+            elif "," in cell:
                 unsettled = unsettled or cell
-            elif with_point is not None:
-                sure_point = sure_point or with_point == with_comma
-    if unsettled and not sure_point:
+            if abs(votes["."] - votes[","]) > _DECISIVE_LEAD:
+                break
+    if unsettled and not votes.total():
         raise ReadError(
             f"the comma in {unsettled!r} could mark decimals or thousands; set {option('decimal')}."
         )
-    return "."
+    return "," if votes[","] > votes["."] else "."

@@ -11,7 +11,7 @@ from jaxraman.io.axes import is_axis, is_index, is_regular, unit_in
 from jaxraman.io.block import Block, tell
 from jaxraman.io.options import Options, option
 from jaxraman.io.tables.cells import is_number, number, spoilt
-from jaxraman.io.tables.fields import Field, described, is_called
+from jaxraman.io.tables.fields import Field, described, is_called, of_rows
 from jaxraman.io.tables.headings import axis_rank, names_intensity, plain, role
 from jaxraman.io.tables.table import Table
 
@@ -79,9 +79,7 @@ def read_columns(table: Table, axes: list[int], options: Options) -> list[Block]
         axis, intensity = table.values[:, axes[owner]], table.values[:, np.array(columns)[own]].T
         inside = _measured_span(axis, intensity, table)
         unit = stated_unit or column_unit(table, axes[owner])
-        blocks.append(
-            Block(intensity[:, inside], axis[inside], unit, **{k: v[own] for k, v in known.items()})
-        )
+        blocks.append(Block(intensity[:, inside], axis[inside], unit, **of_rows(known, own.tolist())))
     return blocks
 
 
@@ -127,7 +125,8 @@ def _header_fields(table: Table, columns: list[int], axes: list[int]) -> list[Fi
             # pandas numbers repeated headings: a, a.1, a.2.
             cells = [base if (base := re.sub(r"(?<=\D)\.\d+$", "", c)) in seen else c for c in cells]
             if not all(map(names_intensity, cells)):
-                fields.append(Field(corner, position, cells, table.decimal))
+                origin = f"the header row {corner.strip()!r}" if corner.strip() else f"header row {position}"
+                fields.append(Field(corner, position, cells, table.decimal, origin=origin))
     return fields
 
 

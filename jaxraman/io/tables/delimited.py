@@ -85,7 +85,8 @@ def _decimal(rows: list[list[str]], lines: list[str], delimiter: str) -> str:
         whole = delimiter != "," and not any("." in cell for cell in sampled)
         if not whole or not any("," in line for line in lines):
             return "."
-    return decimal_mark(chain(sampled, chain.from_iterable(split(line, delimiter) for line in lines)))
+    everything = chain.from_iterable(split(line, delimiter) for line in lines)
+    return decimal_mark(chain(sampled, everything), delimiter)
 
 
 def _headings(line: str, delimiter: str) -> list[str]:

@@ -13,23 +13,49 @@ _AXES = (
     r"(x|spectral)?axis|energy",
     r"pixels?|channel",
 )
-_ID = r"s?(id|no|nr|num|number|name)?"
+_ID = r"s?(id|no|nr|num|number|nummer|name|code|key|identifier)?"
+PERSONS = (
+    "patient(?:en|e)?|paciente|paziente|pat|subject|subj|sujet|donor|participant|volunteer|proband|individual|"
+    "person|case|animal|mouse|rat"
+)
+BATCHES = "batch|culture|plate|lot|charge|experiment|exp|bio(logical)?rep(licate)?"
+_REPLICATES = "(?:tech(?:nical)?)?rep(?:licate|lica|likat|eat|etition)?|wiederholung"
+REPEATS = f"{_REPLICATES}|spot|scan|run|acquisition"
+SESSIONS = "day|date|datum|week|visit|session|timepoint"
+INSTRUMENTS = "instrument|device|spectrometer|spektrometer|gerät"
+FINDINGS = (
+    r"\w*diagnos\w*|diagnóstico|dx|disease(state|status)?|(health|clinical)?status|outcome|pathology|"
+    r"histology|condition|phenotype|befund|cancer|tumou?r|malignan(t|cy)"
+)
+# What is noted of a patient or a measurement, and is seldom what is to be predicted.
+TRAITS = (
+    r"sexe?|sexo|gender|geschlecht|age(group|years)?|alter|bmi|smok\w*|ethnicity|race|hospital|cent(er|re)|"
+    r"lab(oratory)?|technician|analyst|split|(sub)?set|fold|laser|objective|grating|technique|mode|"
+    r"(scan|measurement|spectrum|spectra|acquisition|instrument|detector|blood|tube)(type|mode)"
+)
 # Where two headings compete for one part, the earlier wins.
 _ROLES = {
-    "label": r"(class)?labels?|class(es|name|id)?|targets?",
-    "kind": r"species|strain|category|diagnosis|condition|variety|genus|(?!file|data)\w*(type|class|label)",
-    "group": rf"group{_ID}",
-    "subject": rf"(patient|subject|donor|participant|animal|mouse){_ID}",
-    "sample": rf"(sample|specimen){_ID}",
-    "replicate": rf"(bio(logical)?)?(replicate|rep|batch|culture){_ID}",
-    "name": r"names?|(file|spectrum|measurement)s?(name|path|id)?s?|path|id",
+    "label": r"(class|true)?labels?|class(e|es|name|id)?|targets?|klasse|clase|[eé]tiquette|etiqueta",
+    "kind": rf"species|strain|category|variety|genus|{FINDINGS}|(?!file|data)\w*(type|class|label)",
+    "group": rf"(study|treatment)?(group|groupe|gruppe|grupo){_ID}",
+    "subject": rf"({PERSONS}){_ID}|pid",
+    "sample": rf"(sample|specimen|isolate|biopsy|probe|proben|[eé]chantillon|muestra|campione){_ID}",
+    "replicate": rf"({BATCHES}|{_REPLICATES}){_ID}",
+    "instrument": rf"({INSTRUMENTS}){_ID}",
+    "name": r"names?|(file|spectrum|measurement|datei)s?(name|path|id)?s?|path|id",
     "x": r"(pos(ition)?)?x(pos(ition)?)?([uμm]m)?|coordinates?1?",
     "y": r"(pos(ition)?)?y(pos(ition)?)?([uμm]m)?",
     "z": r"(pos(ition)?)?z(pos(ition)?)?([uμm]m)?|depth([uμm]m)?|coordinate\d+",
-    "time": r"times?",
+    "time": r"(elapsed)?times?(s|sec|ms|min|h)?",
     "unit": r"axisunit",
     "aside": r"date(time)?|timestamp|comments?|notes?|remarks?|operator|user|index|unnamed\d*|units?",
 }
+# `write` puts this before the name of each target.
+TARGET_MARK = "target: "
+_WITH_UNIT = re.compile(
+    r"(.*\S)\s*(?:\[([^][]*)\]|\(([^()]*)\))|(.+?)(?:, | / | in )(.+)|"
+    r"(.+)[ _/](%|[mµμun]M|pp[mb]|[mµμun]?g/[md]?[lL])"
+)
 _INTENSITY = r"intens\w*|(ccd)?(counts?|cts)|abs(orbance)?|transmi\w*|reflect\w*|signal|values?|spectra|data"
 
 
@@ -47,10 +73,26 @@ def axis_rank(heading: str) -> int | None:
 
 @lru_cache(2**16)
 def role(heading: str) -> str | None:
-    """What a heading says about each spectrum: one of the keys of `_ROLES`, or None."""
+    """What a heading says about each spectrum: one of the keys of `_ROLES`, "amount" or None."""
+    if heading.startswith(TARGET_MARK):
+        return "amount"
     name = plain(heading)
     return next((found for found, pattern in _ROLES.items() if re.fullmatch(pattern, name)), None)
 
 
 def names_intensity(heading: str) -> bool:
     return bool(re.fullmatch(rf"(raman)?({_INTENSITY})(au|counts)?", plain(heading)))
+
+
+def name_and_unit(heading: str) -> tuple[str, str | None]:
+    """The parts of a heading such as "glucose (mM)", "glucose [mM]" or "glucose, mM"."""
+    heading = heading.removeprefix(TARGET_MARK).strip()
+    if not (match := _WITH_UNIT.fullmatch(heading[:200])):
+        return heading, None
+    name, unit = (part.strip() for part in match.groups() if part is not None)
+    return name, unit or None
+
+
+def with_unit(name: str, unit: str | None) -> str:
+    """A heading from which `name_and_unit` gives both back."""
+    return name if not unit and name_and_unit(name) == (name, None) else f"{name} [{unit or ''}]"

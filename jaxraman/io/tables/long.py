@@ -10,7 +10,7 @@ from jaxraman.io.axes import is_axis, repeats_often
 from jaxraman.io.block import Block
 from jaxraman.io.options import Options, option
 from jaxraman.io.tables.columns import check_first_line, column_unit, data_columns, named_axes
-from jaxraman.io.tables.fields import Field, described, is_called, unnamed_positions
+from jaxraman.io.tables.fields import Field, described, is_called, is_chosen, of_rows
 from jaxraman.io.tables.headings import names_intensity, role
 from jaxraman.io.tables.table import Table
 
@@ -45,7 +45,8 @@ def looks_long(table: Table) -> bool:
 
 def read_long(table: Table, options: Options) -> list[Block]:
     """A spectrum for each combination of the other columns, in order of first appearance."""
-    columns, ranks = data_columns(table), named_axes(table)
+    chosen = [c for c in range(table.width) if is_chosen(table.heading(c), c + 1, options)]
+    columns, ranks = [c for c in data_columns(table) if c not in chosen], named_axes(table)
     if len(columns) < 2:
         raise ReadError("the long layout needs a column of axis values and one of intensities.")
     axis_column = min(ranks, key=ranks.__getitem__) if ranks else columns[-2]
@@ -58,7 +59,8 @@ def read_long(table: Table, options: Options) -> list[Block]:
     keys = [
         column
         for column in range(table.width)
-        if column not in (axis_column, value_column, *ranks) and _tells_spectra_apart(table, column, axis)
+        if column not in (axis_column, value_column, *ranks)
+        and (column in chosen or _tells_spectra_apart(table, column, axis))
     ]
     texts = {column: table.text(column) for column in keys}
     members = _members(list(texts.values()), axis)
@@ -73,14 +75,12 @@ def read_long(table: Table, options: Options) -> list[Block]:
         for c, cells in texts.items()
     ]
     known = described(fields, options)
-    if "coordinates" not in known and not table.head and (place := unnamed_positions(fields)) is not None:
-        known["coordinates"] = place
     unit = known.pop("unit", None) or column_unit(table, axis_column)
     first = axis[members[0]]
     if all(np.array_equal(axis[rows], first) for rows in members):
         return [Block(values[np.array(members)], first, unit, **known)]
     return [
-        Block(values[None, rows], axis[rows], unit, **{key: each[[index]] for key, each in known.items()})
+        Block(values[None, rows], axis[rows], unit, **of_rows(known, [index]))
         for index, rows in enumerate(members)
     ]
 

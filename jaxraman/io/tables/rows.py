@@ -13,7 +13,7 @@ from jaxraman.io.axes import is_axis, is_index, unit_in
 from jaxraman.io.block import Block
 from jaxraman.io.options import Options
 from jaxraman.io.tables.cells import is_number, number, spoilt
-from jaxraman.io.tables.fields import Field, described, is_called, unnamed_positions
+from jaxraman.io.tables.fields import Field, described, is_chosen
 from jaxraman.io.tables.headings import axis_rank, role
 from jaxraman.io.tables.table import Table
 
@@ -89,12 +89,11 @@ def read_rows(table: Table, found: AxisRow | None, options: Options) -> list[Blo
         _check_no_spectrum_below(table, found.cells, columns)
         _check_axis_is_whole(found)
     else:
-        choices = (options.label_column, options.group_column)
         columns = [
             column
             for column in range(table.width)
             if not (table.is_text(column) or table.is_blank(column) or role(table.heading(column)))
-            and not any(is_called(choice, table.heading(column), column + 1) for choice in choices)
+            and not is_chosen(table.heading(column), column + 1, options)
         ]
     if not columns or not len(table.values):
         raise ReadError("it has no rows of intensities.")
@@ -102,13 +101,6 @@ def read_rows(table: Table, found: AxisRow | None, options: Options) -> list[Blo
     others = sorted(set(range(table.width)) - set(columns))
     fields = [Field(table.heading(c), c + 1, table.text(c), table.decimal) for c in others]
     known = described(fields, options)
-    place = unnamed_positions(fields)
-    if (
-        "coordinates" not in known
-        and place is not None
-        and not (place.shape[1] == 1 and is_index(place[:, 0]))
-    ):
-        known["coordinates"] = place
     if not found:
         return [Block(table.values[:, columns], None, **known)]
     corner = table.heading(0) if axis_rank(table.heading(0)) is not None else ""

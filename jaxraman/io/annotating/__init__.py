@@ -1,0 +1,1 @@
+"""Labels, groups, targets and instruments. Tables, sheets and folders offer fields; `deciding` chooses."""

@@ -15,13 +15,14 @@ from numpy.typing import NDArray
 
 from jaxraman import augment, graph, losses
 from jaxraman.errors import InputError
-from jaxraman.networks import GNNENetwork
-from jaxraman.training import Method, Step, Terms, TrainingSet, Tree, static
+from jaxraman.methods.standardising import Standardising
+from jaxraman.networks.standardised import StandardisedGNNE
+from jaxraman.training import Step, Terms, TrainingSet, Tree, static
 
 _EDGES_A_ROW = 64
 
 
-class GNNEMethod(Method):
+class GNNEMethod(Standardising):
     """See `jaxraman.GNNE` for the settings. Defaults: published."""
 
     batch_size: int = static(1000)
@@ -46,6 +47,7 @@ class GNNEMethod(Method):
     published: ClassVar[Mapping[str, Any]] = {
         "features": "spectra",
         "preprocessing": "gnne",
+        "neighbor_search": "pynndescent",
         "min_dist": None,
         "steps": None,
         "epochs": 10,
@@ -66,8 +68,8 @@ class GNNEMethod(Method):
         draws = given["epochs"] * weight * (50 if rows <= 10_000 else 20)
         return method.replace(steps=math.ceil(draws / max(method.batch_size, 1)))
 
-    def network(self, slots: int) -> GNNENetwork:
-        return GNNENetwork(self.n_components, self.hidden, self.dropout)
+    def network(self, slots: int) -> StandardisedGNNE:
+        return StandardisedGNNE(self.n_components, self.hidden, self.dropout)
 
     def edges(self, x: NDArray[Any]) -> NDArray[np.int32]:
         weights = graph.fuzzy_weights(*graph.neighbours(x, self.n_neighbors, self.neighbor_search))

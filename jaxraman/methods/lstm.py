@@ -3,11 +3,12 @@
 from typing import ClassVar
 
 from jaxraman.methods.labelled import Labelled
+from jaxraman.methods.standardising import Standardising
 from jaxraman.networks.lstm import LSTMNetwork
 from jaxraman.training import static
 
 
-class LSTMMethod(Labelled):
+class LSTMMethod(Labelled, Standardising):
     """`LSTMNetwork` with cross-entropy."""
 
     hidden: tuple[int, ...] = static(LSTMNetwork.hidden)

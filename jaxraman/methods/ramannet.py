@@ -9,11 +9,12 @@ import optax
 from jax import Array
 
 from jaxraman import augment, losses
-from jaxraman.networks import RamanNetNetwork
-from jaxraman.training import Method, Step, Terms, TrainingSet, Tree, static
+from jaxraman.methods.standardising import Standardising
+from jaxraman.networks.standardised import StandardisedRamanNet
+from jaxraman.training import Step, Terms, TrainingSet, Tree, static
 
 
-class RamanNetMethod(Method):
+class RamanNetMethod(Standardising):
     """See `jaxraman.RamanNet` for the settings. Defaults: published."""
 
     batch_size: int = static(256)
@@ -48,8 +49,8 @@ class RamanNetMethod(Method):
         an_epoch = -(-rows // max(method.batch_size, 1))
         return method.replace(steps=given["epochs"] * an_epoch, plateau_steps=an_epoch)
 
-    def network(self, slots: int) -> RamanNetNetwork:
-        return RamanNetNetwork(
+    def network(self, slots: int) -> StandardisedRamanNet:
+        return StandardisedRamanNet(
             slots,
             self.window_step,
             self.window_units,

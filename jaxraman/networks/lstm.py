@@ -5,6 +5,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxraman.networks.layers import PREDICTING, Mode, Outputs, dense
+from jaxraman.networks.standardised import standardised
 
 
 class LSTMNetwork(nn.Module):
@@ -16,6 +17,7 @@ class LSTMNetwork(nn.Module):
 
     @nn.compact
     def __call__(self, x: Array, mode: Mode = PREDICTING) -> Outputs:
+        x = standardised(self, x)
         x = jnp.pad(x, ((0, 0), (0, -x.shape[1] % self.window))).reshape(x.shape[0], -1, self.window)
         # Flax's defaults, a truncated normal and a QR decomposition for each gate, are slow to compile.
         initial = nn.initializers.lecun_uniform()

@@ -9,14 +9,15 @@ from jax import Array
 
 from jaxraman.networks.layers import PREDICTING, Mode, dense, draw_like
 from jaxraman.networks.scdc import ENCODERS
+from jaxraman.networks.standardised import standardised
 
 
 class Reconstructed(NamedTuple):
-    """The posterior's mean and log variance, and the spectrum decoded from a draw of it."""
+    """The posterior's mean and log variance, and how far the spectrum decoded from a draw of it is out."""
 
     embedding: Array
     log_variance: Array
-    reconstruction: Array
+    error: Array
 
 
 class VAENetwork(nn.Module):
@@ -29,6 +30,7 @@ class VAENetwork(nn.Module):
 
     @nn.compact
     def __call__(self, x: Array, mode: Mode = PREDICTING) -> Reconstructed:
+        x = standardised(self, x)
         hidden = ENCODERS[self.encoder](self.width, name="encoder")(x, mode)
         if self.head_width:
             hidden = nn.relu(dense(self.head_width, "hidden")(hidden))
@@ -39,4 +41,4 @@ class VAENetwork(nn.Module):
             noise = draw_like(self, jax.random.normal, mean, mode)
             code = mean + jnp.exp(log_variance / 2) * noise.astype(mean.dtype)
         decoded = dense(x.shape[1], "reconstruction")(nn.relu(dense(self.width, "decoder")(code)))
-        return Reconstructed(mean, log_variance, decoded)
+        return Reconstructed(mean, log_variance, decoded - x)

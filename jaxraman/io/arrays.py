@@ -191,7 +191,9 @@ def _without_targets(block: Block, members: Mapping[str, Any], options: Options)
         for name, array in members.items()
         if plain(name) in ("targetnames", "targetunits")
     }
-    headings, columns, used = notes.get("targetnames"), {}, []
+    headings = notes.get("targetnames")
+    columns: dict[str, Any] = {}
+    used: list[str] = []
     for name, array in numeric.items():
         is_table = len(array.shape) == 2 and not _length(array) and count in array.shape
         # One number a spectrum is a class unless it has a single name: several names are those of classes.

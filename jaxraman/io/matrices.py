@@ -47,21 +47,25 @@ def _with_own_axis(array: NDArray[Any], options: Options) -> Block | None:
     if not marked:
         return _with_last_axis(array, options)
     way = _way_round(ways, marked, options)
-    view, place = ways[way], None
+    view, block = ways[way], Block(array, None)
     axes = _axes_on_top(view[:, 1:]) if way in marked else 0
-    if marked != [way]:
-        view, place = view[:, 1:], np.array(view[axes:, :1], float)
-        tell("The first value of each spectrum rises evenly, as a time does, and was read as a coordinate.")
-    elif not _axes_on_top(view):  # The corner is a placeholder, above a number for each spectrum.
-        raise ReadError(
-            f"its first {way[:-1]} is an axis but for its first value, so the first value of each spectrum "
-            "may be a label; save the labels as an array of their own."
-        )
-    if not axes:
-        return Block(_floats(view), None, coordinates=place)
-    if len(view) > 2:
+    if marked != [way] or _starts_with_a_corner(view[0]):
+        view, firsts = view[:, 1:], np.array(view[axes:, 0], float)
+        field = "coordinates" if marked != [way] or (np.diff(firsts) > 0).all() else "labels"
+        setattr(block, field, firsts if field == "coordinates" or (firsts % 1).any() else firsts.astype(int))
+        tell(f"The first value of each spectrum in a matrix stands apart, and was read as its {field[:-1]}.")
+    block.intensity = _floats(view[axes:])
+    block.axis = _best_axis(view[:axes].astype(float)) if axes else None
+    if axes and len(view) > 2:
         tell(f"The first {way[:-1]} of a matrix rises or falls smoothly, and was read as its axis.")
-    return Block(_floats(view[axes:]), _best_axis(view[:axes].astype(float)), coordinates=place)
+    return block
+
+
+def _starts_with_a_corner(line: NDArray[Any]) -> bool:
+    """Whether an axis follows a placeholder, such as 0 or NaN, that heads a number for each spectrum."""
+    corner, first, later = map(float, line[[0, 1, 8]])
+    step = (later - first) / 7
+    return not (corner == first or 0 < (first - corner) * np.sign(step) <= 8 * abs(step))
 
 
 def _with_last_axis(array: NDArray[Any], options: Options) -> Block | None:

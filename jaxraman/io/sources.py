@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 PathLike = str | os.PathLike[str]
 Source = PathLike | Iterable[PathLike]
 _HIDDEN = (".", "~$", "__MACOSX", "Thumbs.db", "desktop.ini")
+_OFTEN_EXPORTED = (".spe", ".sif", ".jws", ".sp", ".spg", ".fsm", ".asp")
 _NOTES = re.compile(r"(?i)(?<![a-z])(read_?me|licen[cs]e|labels?|meta(data)?|notes?|citation)(?![a-z])")
 # The first line of a table that predict, suggest, cluster or embed wrote.
 _RESULT_HEADINGS = re.compile(
@@ -93,10 +94,22 @@ def list_source(source: Source, unpack: bool = True) -> Listing:
     kept = set(first_spelling.values()) - _envi_values(found)
     unique = [path for path in dict.fromkeys(found) if path in kept]
     known = {path for path in unique if path in listing.named or (reader_for(path) and not _is_result(path))}
+    known -= _exported(known) - listing.named
     listing.files, listing.strays = [p for p in unique if p in known], [p for p in unique if p not in known]
     listing.root = Path(os.path.commonpath([os.path.abspath(root) for root in roots]))  # noqa: PTH100
     listing.several_folders = len(sources) > 1 and not listing.named
     return listing
+
+
+def _exported(files: set[Path]) -> set[Path]:
+    """Instrument files that stand beside their own text export, which may be cropped or in another unit.
+
+    Read as well, they would put one measurement in two folds. A text file of a few lines is only a note.
+    """
+    natives = [path for path in files if path.suffix.lower() in _OFTEN_EXPORTED]
+    texts = {path.with_suffix(""): path for path in files if reader_for(path) == "text"} if natives else {}
+    exports = {path: texts.get(path.with_suffix("")) for path in natives}
+    return {path for path, text in exports.items() if text and text.is_file() and text.stat().st_size > 2000}
 
 
 def _is_archive(path: Path) -> bool:

@@ -94,6 +94,13 @@ def test_times_beside_spectra_are_not_their_axis(read_matrix, turn):
         assert_array_equal(spectra.coordinates, timed[:, :1])
 
 
+@pytest.mark.parametrize("corner", [0, np.nan])
+def test_classes_beside_spectra_under_an_axis(read_matrix, corner):
+    spectra = read_matrix(np.vstack([np.r_[corner, AXIS], np.column_stack([np.arange(9) % 2, Y])]))
+    assert_array_equal(spectra.intensity, Y)
+    assert spectra.labels.tolist() == [0, 1] * 4 + [0]
+
+
 def test_a_count_down_a_large_matrix_needs_the_layout(read_matrix):
     numbered = np.column_stack([np.arange(80), MANY])
     with pytest.raises(ReadError, match="--layout"):

@@ -140,6 +140,12 @@ def test_princeton_regions(save):
     check(jr.read(path, dataset="region 2"), Y[1::2], "nm", 650 + 200 * np.arange(6))
 
 
+def test_a_text_export_stands_in_for_its_instrument_file(save, tmp_path):
+    save(builders.andor(), "a.sif")
+    save([(400 + point, point % 7) for point in range(400)], "a.asc")
+    assert jr.read(tmp_path).shape == (1, 400)
+
+
 def test_andor(save):
     check(jr.read(save(builders.andor(), "a.sif")), Y, "nm")
     check(jr.read(save(builders.andor(b"3 2 14 1 1 2"), "a.sif")), Y, "nm", 650 + 200 * np.arange(6))
@@ -166,7 +172,7 @@ def test_envi_layouts(save, interleave, code, dtype):
     assert spectra.coordinates.tolist() == GRID
 
 
-@pytest.mark.parametrize(("header", "values"), [("a.hdr", "a.dat"), ("a.img.hdr", "a.img"), ("a.hdr", "a")])
+@pytest.mark.parametrize(("header", "values"), [("a.hdr", "a.dat"), ("a.img.hdr", "a.img"), ("a.HDR", "a")])
 def test_envi_is_read_once_by_either_file(save, tmp_path, header, values):
     files = [save(*each) for each in zip(builders.envi(), (header, values), strict=True)]
     for source in (*files, files, tmp_path, tmp_path / "*"):
@@ -227,6 +233,7 @@ def test_jcamp_gaps_and_repeats(save):
     [
         (["Dark spectrum", "Reference spectrum", "Processed spectrum"], [2]),
         (["oil 7 raw", "oil 7 dark-subtracted", "oil 7 background"], [1]),
+        (["Dark reference", "White reference", "Sample", "Sample reflectance"], [3]),
         (["Dark", "olive oil", "Reference"], [1]),
         (["dark chocolate", "white chocolate", "milk chocolate"], [0, 1, 2]),
         (["Reference oil", "olive oil", "Sample 2"], [0, 1, 2]),

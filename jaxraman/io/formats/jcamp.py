@@ -17,11 +17,11 @@ from jaxraman.io.tables.cells import decoded
 
 _TABLES = ("XYDATA", "XYPOINTS")
 _FILLERS = {"spectrum", "spectra", "scan", "data", "signal", "counts", "intensity", "reading", "of", "the"}
+# A title of these words alone is the first stage that any of them names.
 _STAGES = {
-    "result": r"((dark|background|baseline|bg) )?(processed|corrected|subtracted)|result|final|net|real"
-    r"|absorb[ae]nce|transmi\w+|reflect\w+",
-    "raw": r"(raw|sample|scope|unprocessed|uncorrected|single beam)( (raw|sample|single beam))?",
-    "blank": r"dark( current)?|(white )?ref(erence)?|white|background|bg|blank|baseline|imag(inary)?",
+    "result": r"processed|corrected|subtracted|result|final|net|real|absorb[ae]nce|transmi\w+|reflect\w+",
+    "blank": r"dark|ref(erence)?|white|background|bg|blank|baseline|imag(inary)?",
+    "raw": r"raw|sample|scope|unprocessed|uncorrected|single|beam|light|current",
 }
 
 
@@ -140,8 +140,9 @@ def _spectrum(settings: dict[str, str], options: Options) -> _Spectrum:
     kept = slice(known[0], known[-1] + 1)
     unit = settings.get("XUNITS", "")
     axis, values = axis[kept], values[kept] * stated("YFACTOR", 1)
-    distinct, places, counts = np.unique(axis, return_inverse=True, return_counts=True)
-    if len(distinct) < len(axis) and ((np.diff(axis) >= 0).all() or (np.diff(axis) <= 0).all()):
+    steps = np.diff(axis)
+    if not steps.all() and not steps.min() < 0 < steps.max():
+        distinct, places, counts = np.unique(axis, return_inverse=True, return_counts=True)
         tell("Intensities were averaged where an axis gives the same value more than once.")
         axis, values = distinct, np.bincount(places, values) / counts
     block = Block(values[None], axis, unit_in(unit) or unit.lower() or None)
@@ -158,12 +159,9 @@ def _results(spectra: list[_Spectrum]) -> list[_Spectrum]:
     """Of the stages of one reading, only the last; of one reading in two forms, the absorbance."""
     words = [re.findall(r"[^\W\d_]+", each.title.casefold()) for each in spectra]
     common = set.intersection(*map(set, words)) | _FILLERS
-    own = [" ".join(word for word in title if word not in common) for title in words]
-    stages = [
-        next((stage for stage, name in _STAGES.items() if re.fullmatch(name, title)), None) for title in own
-    ]
+    stages = [_stage(set(title) - common) for title in words]
     # Dark chocolate is a sample: only a title that says nothing else is sure to be a dark reading.
-    kept, has_dark = spectra, any(set(title) - _FILLERS == {"dark"} for title in words)
+    kept, has_dark = spectra, any("dark" in title and _stage(set(title) - _FILLERS) for title in words)
     if "result" in stages and None not in stages:
         kept = [each for each, stage in zip(spectra, stages, strict=True) if stage == "result"]
     elif "blank" in stages and None not in stages and stages.count("raw") == 1:
@@ -179,3 +177,8 @@ def _results(spectra: list[_Spectrum]) -> list[_Spectrum]:
         titles = listed(each.title or each.quantity for each in spectra)
         tell(f"Of the blocks {titles}, only the result was read; {option('dataset')} picks another.")
     return kept
+
+
+def _stage(words: set[str]) -> str | None:
+    named = [[stage for stage, name in _STAGES.items() if re.fullmatch(name, word)] for word in words]
+    return next((stage for stage in _STAGES if [stage] in named), None) if all(named) else None

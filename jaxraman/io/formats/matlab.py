@@ -152,7 +152,7 @@ def _classes(classes: NDArray[Any], lookup: Any) -> NDArray[Any]:
 
 def _properties(sets: list[dict[str, Any]], count: int) -> Any:
     """The amounts in objects that have a row a spectrum, named columns and no axis."""
-    columns = {}
+    columns: dict[str, Any] = {}
     for fields in sets:
         data, names = np.asarray(fields["data"]), _cell(fields, "label", 1)
         if names.dtype.kind == "U" and data.shape[:1] == (count,) and data.size == count * len(names):

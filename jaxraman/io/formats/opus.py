@@ -58,13 +58,15 @@ def _chosen(keys: list[str], options: Options) -> str:
 
 def _named_pairs(data: bytes, opus: Any) -> dict[str, Any]:
     """Each block of values with its parameters, series and then the latest first, by a key such as "a_d2"."""
-    start, _, count = unpacked(data, "<i4", 3, 12).tolist()
+    start, room = unpacked(data, "<i4", 2, 12).tolist()
     blocks, total = [], 0
-    for kind, words, offset in unpacked(data, "<u4", 3 * count, start).reshape(-1, 3).tolist():
+    for kind, words, offset in unpacked(data, "<u4", 3 * room, start).reshape(-1, 3).tolist():
+        if not offset:
+            break
         unpacked(data, "<i4", words, offset)  # The library passes over blocks that the file cuts off.
         check_size(total := total + words, len(data), "values")
         block = opus.FileBlock(data, opus.parse.get_block_type(kind), 4 * words, offset)
-        if offset and (block.is_data_status() or block.is_data() or block.is_data_series()):
+        if block.is_data_status() or block.is_data() or block.is_data_series():
             _check(block)
             block.parse()
             blocks += [] if block.parse_error else [block]

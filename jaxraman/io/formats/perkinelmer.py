@@ -30,7 +30,7 @@ def read(path: Path, options: Options) -> list[Block]:
     if _IMAGE_HEADER in members:
         return [_image(members[_IMAGE_HEADER], [body for key, body in records if key == _IMAGE_SPECTRUM])]
     if not {_RANGE, _POINTS, _VALUES} <= members.keys():
-        raise unreadable("it has no evenly spaced spectrum")
+        raise unreadable("it is cut short, or has no evenly spaced spectrum")
     # Each member starts with two bytes that give its type.
     first, last = unpacked(members[_RANGE], "<f8", 2, 2).tolist()
     points, size = scalar(members[_POINTS], "<u4", 2), scalar(members[_VALUES], "<u4", 2)
@@ -47,7 +47,7 @@ def _records(data: bytes) -> Iterator[tuple[int, bytes]]:
         key, size = scalar(data, "<i2", offset), scalar(data, "<u4", offset + 2)
         offset += 6
         if key != _DATA_SET:  # which only wraps the records that follow
-            yield key, unpacked(data, "u1", size, offset).tobytes()
+            yield key, data[offset : offset + size]
             offset += size
 
 

@@ -24,6 +24,8 @@ def is_axis_like(values: NDArray[Any]) -> bool:
     steps, most_joins = np.diff(values), min(len(values) // 20, 12)
     if np.count_nonzero(steps < 0) > most_joins or np.count_nonzero(steps > 0) < len(steps) / 8:
         return False
+    if np.ptp(steps) < 1e-3 * steps[0]:
+        return True
     rounding = _rounding(values)
     jolts = np.abs(np.diff(steps)) > 0.25 * np.abs(steps[1:]) + 2.01 * rounding
     windows = [window for window in np.split(values, np.flatnonzero(jolts) + 2) if len(window) > 1]

@@ -43,7 +43,8 @@ _BY_SUFFIX = {suffix: reader for reader, suffixes in READERS.items() for suffix 
 
 def reader_for(path: Path) -> str | None:
     """The reader that the file's suffix calls for. OPUS numbers its files .0, .1 and so on."""
-    return "opus" if path.suffix[1:].isdigit() else _BY_SUFFIX.get(path.suffix.lower())
+    suffix = path.suffix.lower()
+    return "opus" if suffix[1:].isdigit() else _BY_SUFFIX.get(suffix)
 
 
 def read_blocks(path: Path, options: Options) -> list[Block]:

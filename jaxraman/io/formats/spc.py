@@ -98,7 +98,7 @@ def _unit(file: _File) -> str | None:
     code, units = file.field("u1", 16 if file.old else 28), _UNITS.split()
     label = file.data[194 if file.old else 218 :][:30].split(b"\0")[0] if file.flags & _TEXT_LABELS else b""
     coded = "index" if code == _DOUBLE_INTERFEROGRAM else units[code] if code < len(units) else "-"
-    return unit_in(label.decode("latin-1")) or (None if coded == "-" else coded)
+    return (unit_in(label.decode("latin-1")) if label else None) or (None if coded == "-" else coded)
 
 
 def _values(file: _File, subheader: int, offset: int, count: int) -> tuple[NDArray[Any], int]:

@@ -14,6 +14,8 @@ from . import training as training
 from .auto.classifier import AutoClassifier as AutoClassifier
 from .auto.identification import identify as identify
 from .auto.identification import suggest as suggest
+from .auto.quantification import quantify as quantify
+from .auto.regressor import AutoRegressor as AutoRegressor
 from .errors import JaxramanError as JaxramanError
 from .estimators import GNNE as GNNE
 from .estimators import SCDC as SCDC
@@ -26,6 +28,8 @@ from .estimators import SCDCClustering as SCDCClustering
 from .estimators import fit_stacked as fit_stacked
 from .evaluation import compare as compare
 from .evaluation import validate as validate
+from .evaluation.chemometrics import TunedPLS as TunedPLS
+from .evaluation.chemometrics import TunedRidge as TunedRidge
 from .features.prepared import Prepared as Prepared
 from .io import read as read
 from .io import write as write

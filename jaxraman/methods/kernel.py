@@ -3,9 +3,9 @@
 `candidates` fits every view, kernel and penalty and gives their held-out predictions; `blend` weighs them;
 `Candidates.model` folds the weighted fits into a dict of float32 arrays; `apply` runs that.
 
-A Gaussian kernel is written as the linear kernel plus a curved part, which sees only the view's leading
-principal components. So a model stores few numbers a training spectrum, and the large terms that would
-cancel in float32 are summed once, in float64.
+A Gaussian or Matern kernel is written as the linear kernel plus a curved part, which sees only the view's
+leading principal components. So a model stores few numbers a training spectrum, and the large terms that
+would cancel in float32 are summed once, in float64.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -32,14 +32,17 @@ _LINEAR_COMPONENTS = 256
 _BLOCK_ROWS = 4096
 # A candidate is dropped if float32 would move its predictions by about this share of the targets' spread.
 _MOST_ROUNDING = 1e-3
+# The prior variance of the offset of rows that are `apart`, beside a view's variance of 1.
+_OFFSET = 10.0
 
 
 class Candidate(NamedTuple):
-    """A view, the `gamma` of a kernel on it (0 for the linear one), and a ridge penalty."""
+    """A view, the `gamma` of a kernel on it (0 for the linear one), a ridge penalty, and its shape."""
 
     view: View
     gamma: float
     penalty: float
+    shape: str = "gaussian"
 
 
 class _Space:
@@ -47,49 +50,50 @@ class _Space:
 
     def __init__(self, view: View, learnt: Arrays, z: NDArray[Any], weights: NDArray[Any]) -> None:
         self.view, self.learnt, self.is_exact = view, learnt, len(z) <= _EXACT_ROWS
-        if len(z) < z.shape[1]:
-            variances, vectors = ridges.principal(z @ z.T)
-            axes = z.T @ (vectors / np.sqrt(np.where(variances > 0, variances, 1)))
-        else:
-            axes = ridges.principal(z.T @ z)[1]
-        self.axes = axes
+        axes = ridges.principal_axes(z)[1]
+        self.axes = axes[:, :_LINEAR_COMPONENTS]
         self.leading = axes[:, :_CURVED_COMPONENTS].astype(np.float32).astype(float)
         rng, chance = np.random.default_rng(0), weights / weights.sum()
         self.rows = z if self.is_exact else z[rng.choice(len(z), _LANDMARKS, replace=False, p=chance)]
         self.landmarks = self.rows @ self.leading
 
-    def curved(self, z: NDArray[Any], gamma: float) -> NDArray[Any]:
-        return _curved(z @ self.leading, self.landmarks, float(np.float32(gamma)), np)
-
 
 class _Kernel:
     """One kernel's fits: a `Ridge` for each set of targets that are known in the same rows."""
 
-    def __init__(self, space: _Space, gamma: float) -> None:
-        self.space, self.gamma = space, gamma
+    def __init__(self, space: _Space, shape: str, gamma: float, apart: NDArray[Any] | None) -> None:
+        self.space, self.shape, self.gamma, self.apart = space, shape, gamma, apart
         self.fits: list[tuple[NDArray[np.intp], NDArray[np.intp], ridges.Ridge]] = []
         if gamma and not space.is_exact:  # Nystrom's features
-            among = space.landmarks @ space.landmarks.T + space.curved(space.rows, gamma)
+            among = space.landmarks @ space.landmarks.T + self.curved(space.rows)
             among -= among.mean(axis=0)
             variances, vectors = ridges.principal(among - among.mean(axis=1, keepdims=True))
             kept = max((variances > 1e-9 * variances[0]).sum(), 1)
             self.mixing = (vectors - vectors.mean(axis=0))[:, :kept] / np.sqrt(variances[:kept] + 1e-30)
-            rest = space.axes[:, _CURVED_COMPONENTS:_LINEAR_COMPONENTS]
+            rest = space.axes[:, _CURVED_COMPONENTS:]
             self.linear = np.hstack([space.leading @ (space.landmarks.T @ self.mixing), rest])
+
+    def curved(self, z: NDArray[Any]) -> NDArray[Any]:
+        """What the kernel adds to the linear one, between these rows and the landmarks."""
+        distances = _squared_distances(z @ self.space.leading, self.space.landmarks)
+        return _SHAPES[self.shape](distances * float(np.float32(self.gamma)), np) / (2 * self.gamma)
 
     def design(self, z: NDArray[Any]) -> NDArray[Any]:
         """The kernel among the training rows or, for a large set, features of any rows."""
         if self.space.is_exact:
-            return z @ z.T + (self.space.curved(z, self.gamma) if self.gamma else 0)
+            return z @ z.T + (self.curved(z) if self.gamma else 0)
         if not self.gamma:
             return z
         features = z @ self.linear
-        features[:, : self.mixing.shape[1]] += self.space.curved(z, self.gamma) @ self.mixing
+        features[:, : self.mixing.shape[1]] += self.curved(z) @ self.mixing
         return features
 
     def study(self, z: NDArray[Any], y: NDArray[Any], weights: NDArray[Any], units: NDArray[Any]) -> Any:
         """Fit, and give the ``(penalties, n, targets)`` held-out predictions."""
         design, found = self.design(z), np.full((len(PENALTIES), *y.shape), np.nan, np.float32)
+        if self.apart is not None:
+            offset = _OFFSET**0.5 * self.apart[:, None]
+            design = design + offset * offset.T if self.space.is_exact else np.hstack([design, offset])
         for rows, columns in _known_together(y):
             own = y[np.ix_(rows, columns)], weights[rows]
             if self.space.is_exact:
@@ -108,7 +112,7 @@ class _Kernel:
             return np.zeros((len(PENALTIES), 1))
         axes = ridge.axes if self.space.is_exact else self.mixing @ ridge.axes[: self.mixing.shape[1]]
         gains = (axes**2).sum(axis=0) / (ridge.variances + PENALTIES[:, None]) ** 2
-        typical = np.sqrt(np.mean(self.space.curved(z[:: -(-len(z) // 16)], self.gamma) ** 2))
+        typical = np.sqrt(np.mean(self.curved(z[:: -(-len(z) // 16)]) ** 2))
         return np.finfo(np.float32).eps * typical * np.sqrt(gains @ ridge.projected**2)
 
     def weights(self, shares: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
@@ -118,6 +122,10 @@ class _Kernel:
         intercept = np.zeros(targets)
         for rows, columns, ridge in self.fits:
             found, intercept[columns] = ridge.coefficients(PENALTIES, shares[:, columns])
+            if self.apart is not None and space.is_exact:
+                intercept[columns] += _OFFSET * self.apart[rows] @ found
+            elif self.apart is not None:
+                intercept[columns], found = intercept[columns] + _OFFSET**0.5 * found[-1], found[:-1]
             if space.is_exact:
                 linear[:, columns], curved[np.ix_(rows, columns)] = space.rows[rows].T @ found, found
             elif self.gamma:
@@ -143,7 +151,7 @@ class Candidates:
     @property
     def each(self) -> list[Candidate]:
         """What each candidate is."""
-        return [Candidate(k.space.view, k.gamma, float(p)) for k in self._kernels for p in PENALTIES]
+        return [Candidate(k.space.view, k.gamma, float(p), k.shape) for k in self._kernels for p in PENALTIES]
 
     def model(self, shares: NDArray[Any], everything: Iterable[Block] | None = None) -> Arrays:
         """The sum of the candidates by their ``(candidates, targets)`` `shares`, for `apply`.
@@ -164,13 +172,19 @@ class Candidates:
             intercept += constant
             if kernel.gamma:
                 part |= {"leading": space.leading, "landmarks": space.landmarks}
-                part["gammas"] = [*part.get("gammas", []), kernel.gamma]
-                part["curved"] = [*part.get("curved", []), curved]
+                own = part.setdefault(kernel.shape, {"gammas": [], "weights": []})
+                own["gammas"].append(kernel.gamma)
+                own["weights"].append(curved / (2 * kernel.gamma))
         return _in_float32({"intercept": intercept, "sources": sources})
 
 
 def candidates(
-    x: Any, y: NDArray[Any], weights: NDArray[Any], units: NDArray[Any], views: Sequence[View] | None = None
+    x: Any,
+    y: NDArray[Any],
+    weights: NDArray[Any],
+    units: NDArray[Any],
+    views: Sequence[View] | None = None,
+    apart: NDArray[np.bool_] | None = None,
 ) -> Candidates:
     """Fit every candidate, and predict each unit without it. Time is linear in the rows beyond 700.
 
@@ -181,6 +195,7 @@ def candidates(
         weights: of the rows; positive, and 1 on average.
         units: the group or fold of each row.
         views: by default `standard_views` of the raw spectra.
+        apart: rows with an offset of their own, such as a new instrument's. The model is then for such rows.
     """
     inputs, y, weights = _by_source(x), np.asarray(y, float), np.asarray(weights, float)
     units = np.unique(units, return_inverse=True)[1]
@@ -188,7 +203,8 @@ def candidates(
     def study(view: View) -> list[tuple[_Kernel, NDArray[Any]]]:
         learnt, z = learn_view(view, inputs[view.source])
         space = _Space(view, learnt, z, weights)
-        kernels = [_Kernel(space, gamma) for gamma in view.gammas]
+        kernels = [_Kernel(space, "gaussian", gamma, apart) for gamma in view.gammas]
+        kernels += [_Kernel(space, "matern", gamma, apart) for gamma in view.rough]
         return [(kernel, kernel.study(z, y, weights, units)) for kernel in kernels]
 
     views = standard_views(inputs[RAW].shape[1]) if views is None else views
@@ -228,34 +244,51 @@ def apply(model: Arrays, x: Any, xp: Any = None) -> Any:
 
     It is pure, and runs in `jax.numpy`; with ``xp=numpy`` it compiles nothing, and works in float64.
     """
-    if xp is None:
-        import jax
+    if xp is np:
+        with np.errstate(invalid="ignore"):  # a spectrum that is not finite gives NaN
+            return _apply(model, x, np)
+    import jax
 
-        with jax.default_matmul_precision("highest"):  # a GPU would otherwise keep only ten bits
-            return apply(model, x, jax.numpy)
+    with jax.default_matmul_precision("highest"):  # a GPU would otherwise keep only ten bits
+        return _apply(model, x, jax.numpy)
+
+
+def _apply(model: Arrays, x: Any, xp: Any) -> Any:
     terms = []
     for source, parts in model["sources"].items():
         given = np.asarray(_by_source(x)[source], float) if xp is np else xp.asarray(_by_source(x)[source])
         for part in parts.values():
             z = viewed(part, given, xp)
             terms.append(z @ part["linear"])
-            if "curved" in part:
-                scores, landmarks = z @ part["leading"], xp.asarray(part["landmarks"], z.dtype)
-                for gamma, curved in zip(part["gammas"], part["curved"], strict=True):
-                    terms.append(_curved(scores, landmarks, gamma, xp) @ curved)
+            if "landmarks" in part:
+                distances = _squared_distances(z @ part["leading"], xp.asarray(part["landmarks"], z.dtype))
+                for shape in (shape for shape in _SHAPES if shape in part):
+                    own = zip(part[shape]["gammas"], part[shape]["weights"], strict=True)
+                    terms += [_SHAPES[shape](gamma * distances, xp) @ weights for gamma, weights in own]
     return sum(terms) + row(model["intercept"], terms[0])
 
 
-def _curved(scores: Any, landmarks: Any, gamma: Any, xp: Any) -> Any:
-    """What a Gaussian kernel adds to the linear one, but for terms that the intercept takes up."""
+def _squared_distances(scores: Any, landmarks: Any) -> Any:
     lengths = (scores * scores).sum(axis=-1, keepdims=True) + row((landmarks * landmarks).sum(axis=1), scores)
-    u = gamma * (lengths - 2 * scores @ landmarks.T)
+    return lengths - 2 * scores @ landmarks.T
+
+
+def _gaussian(u: Any, xp: Any) -> Any:
     found = xp.expm1(-u) + u
-    if u.dtype != np.float64:  # that sum cancels where u is small, and its series does not
-        small = xp.minimum(u, 0.25)
-        series = 1 - small / 3 * (1 - small / 4 * (1 - small / 5 * (1 - small / 6 * (1 - small / 7))))
-        found = xp.where(u < 0.25, small * small / 2 * series, found)
-    return found / (2 * gamma)
+    if u.dtype == np.float64:
+        return found
+    small = xp.minimum(u, 0.25)  # there the sum cancels, and its series does not
+    series = 1 - small / 3 * (1 - small / 4 * (1 - small / 5 * (1 - small / 6 * (1 - small / 7))))
+    return xp.where(u < 0.25, small * small / 2 * series, found)
+
+
+def _matern(u: Any, xp: Any) -> Any:
+    r = xp.sqrt(xp.maximum(2 * u, 1e-12))
+    return (1 + r) * xp.exp(-r) - 1 + u
+
+
+# Each kernel of u, which is gamma times the squared distance, less its first two terms, 1 - u.
+_SHAPES = {"gaussian": _gaussian, "matern": _matern}
 
 
 def _refit(kernels: list[_Kernel], everything: Iterable[Block]) -> None:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 ROUNDS = 30
 _FOLDS = 5
+_LEAST_SHARE = 0.02
 
 
 class Blend(NamedTuple):
@@ -20,6 +21,13 @@ class Blend(NamedTuple):
 
     shares: NDArray[np.float64]
     held_out: NDArray[np.float64]
+
+
+def dealt(units: NDArray[Any], count: int = _FOLDS) -> list[NDArray[np.intp]]:
+    """The rows of up to `count` folds, none empty, that keep each unit whole."""
+    codes = np.unique(units, return_inverse=True)[1]
+    folds = np.random.default_rng(0).permutation(codes.max() + 1)[codes] % count
+    return [np.flatnonzero(folds == fold) for fold in range(folds.max() + 1)]
 
 
 def greedy(loss: Callable[[NDArray[Any]], NDArray[Any]], count: int, rounds: int = ROUNDS) -> NDArray[Any]:
@@ -45,6 +53,26 @@ def least_squares_shares(products: NDArray[Any], rounds: int = ROUNDS) -> NDArra
     return (taken / rounds).reshape(products.shape[:-1])
 
 
+def soft_shares(products: NDArray[Any], kinds: list[NDArray[np.intp]], units: float) -> NDArray[np.float64]:
+    """Shares that fall smoothly with the squared error: within each kind of candidate, then among kinds.
+
+    The logarithm of an error is uncertain by about one over the root of the number of `units`, so with few
+    units many candidates count, where `greedy` would follow the noise.
+    """
+
+    def falling(errors: NDArray[Any], power: float) -> NDArray[Any]:
+        errors = np.maximum(errors, 1e-300)
+        shares = (errors.min(axis=-1, keepdims=True) / errors) ** power
+        shares[shares < _LEAST_SHARE] = 0
+        return shares / shares.sum(axis=-1, keepdims=True)
+
+    within = np.zeros((len(products), len(kinds), products.shape[1]))
+    for kind, own in enumerate(kinds):
+        within[:, kind, own] = falling(products[:, own, own], units**0.5 / 2)
+    among = falling(((within @ products) * within).sum(axis=2), units**0.5)
+    return (among[:, :, None] * within).sum(axis=1)
+
+
 def blend(
     held_out: NDArray[Any],
     y: NDArray[Any],
@@ -53,6 +81,7 @@ def blend(
     *,
     together: bool = False,
     families: NDArray[Any] | None = None,
+    soft: bool = False,
 ) -> Blend:
     """The blend of ``(candidates, n, targets)`` held-out predictions with the least squared error.
 
@@ -66,16 +95,16 @@ def blend(
         units: the held-out unit of each row.
         together: choose one blend for all the columns, as classes need.
         families: a label a candidate. Each family gets its own blend, and these are averaged.
+        soft: weigh by `soft_shares`, within and among the families, and not greedily.
     """
     count, targets = len(held_out), y.shape[1]
     codes = np.unique(units, return_inverse=True)[1]
-    folds = np.random.default_rng(0).permutation(codes.max() + 1)[codes] % _FOLDS
     families = np.zeros(count) if families is None else families
     shares, blended = np.zeros((count, targets)), np.full(y.shape, np.nan)
     for columns in [slice(None)] if together else [slice(t, t + 1) for t in range(targets)]:
         known = ~np.isnan(y[:, columns]).any(axis=1)
         usable = np.flatnonzero(np.isfinite(held_out[:, :, columns]).all(axis=2)[:, known].all(axis=1))
-        parts = [np.flatnonzero(known & (folds == fold)) for fold in np.unique(folds[known])]
+        parts = [np.flatnonzero(known)[rows] for rows in dealt(codes[known])]
         products = []
         for rows in parts:
             residuals = (held_out[usable[:, None], rows, columns] - y[rows, columns]) * weights[
@@ -84,9 +113,13 @@ def blend(
             products.append((flat := residuals.reshape(len(usable), -1)) @ flat.T)
         others = np.sum(products, axis=0) - np.array(products)
         kinds = [np.flatnonzero(families[usable] == family) for family in np.unique(families[usable])]
-        chosen = np.zeros((len(parts), len(usable)))
-        for own in kinds:
-            chosen[:, own] = least_squares_shares(others[:, own[:, None], own]) / len(kinds)
+        if soft:
+            sizes = np.bincount(codes[known], weights[known])
+            chosen = soft_shares(others, kinds, sizes.sum() ** 2 / (sizes @ sizes))
+        else:
+            chosen = np.zeros((len(parts), len(usable)))
+            for own in kinds:
+                chosen[:, own] = least_squares_shares(others[:, own[:, None], own]) / len(kinds)
         for rows, own in zip(parts, chosen, strict=True):
             blended[rows, columns] = np.tensordot(own, held_out[usable[:, None], rows, columns], 1)
         shares[usable, columns] = chosen.mean(axis=0)[:, None]

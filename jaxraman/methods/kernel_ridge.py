@@ -75,6 +75,14 @@ def principal(gram: Any) -> tuple[Any, Any]:
     return (values * is_real)[::-1], (vectors * is_real[None])[:, ::-1].copy()
 
 
+def principal_axes(rows: Any) -> tuple[Any, Any]:
+    """The same for the products of the columns of `rows`, found on whichever side is the smaller."""
+    if len(rows) >= rows.shape[1]:
+        return principal(rows.T @ rows)
+    values, vectors = principal(rows @ rows.T)
+    return values, rows.T @ (vectors / (values + (values == 0))[None] ** 0.5)
+
+
 def held_out(ridge: Ridge, scores: Any, y: Any, weights: Any, units: NDArray[Any], penalties: Any) -> Any:
     """``(penalties, n, targets)``: each row's prediction by the fit that lacks its whole unit.
 

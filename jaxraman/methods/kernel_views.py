@@ -10,6 +10,7 @@ type Arrays = dict[str, Any]
 
 RAW = "raw"
 _MOST_POINTS = 2048
+_FEWEST_POINTS = 24
 _SAMPLE_ROWS = 512
 
 
@@ -19,21 +20,25 @@ class View:
 
     Attributes:
         source: which of the inputs it starts from, if there are several.
+        band: the part of the axis that it keeps, from 0 to 1.
         snv: give each spectrum a mean of 0 and a standard deviation of 1.
         width: points in a Savitzky-Golay window, or 1 for no filter. Smooth results are thinned.
         order: of the derivative.
         unit: divide each result by its length.
         root: take the signed square root, so that weak bands count for more.
         gammas: a kernel each: 0 is linear, and others are Gaussian, for rows of variance 1.
+        rough: the same for Matern kernels, which follow steps and clusters more closely.
     """
 
     source: str = RAW
+    band: tuple[float, float] = (0.0, 1.0)
     snv: bool = False
     width: int = 1
     order: int = 0
     unit: bool = False
     root: bool = False
     gammas: tuple[float, ...] = (0.0, 0.03, 0.3)
+    rough: tuple[float, ...] = ()
 
     @property
     def name(self) -> str:
@@ -41,6 +46,7 @@ class View:
         filtered = ("smoothing", "first derivative", "second derivative")[self.order]
         steps = {
             self.source: self.source != RAW,
+            f"{self.band[0]:.0%} to {self.band[1]:.0%} of the axis": self.band != (0, 1),
             "SNV": self.snv,
             f"{filtered} over {self.width}": self.width > 1,
             "unit length": self.unit,
@@ -51,7 +57,7 @@ class View:
 
 def standard_views(points: int, source: str = RAW) -> list[View]:
     """The usual pretreatments of chemometrics, for spectra of this length."""
-    binning = -(-points // _MOST_POINTS)
+    binning = bin_width(points)
     narrow, wide = 10 * binning, 25 * binning
     views = [
         View(source, width=binning),
@@ -63,7 +69,22 @@ def standard_views(points: int, source: str = RAW) -> list[View]:
         View(source, width=narrow, order=2, unit=True),
         View(source, width=narrow, order=1, unit=True, root=True),
     ]
-    return [view for view in views if view.width == 1 or 3 * view.width <= points]
+    return fitting(views, points)
+
+
+def bin_width(points: int) -> int:
+    """How many neighbouring points of a very long spectrum count as one."""
+    return -(-points // _MOST_POINTS)
+
+
+def fitting(views: list[View], points: int) -> list[View]:
+    """Those whose band and window make sense for spectra of this length."""
+
+    def fits(view: View) -> bool:
+        kept = points * (view.band[1] - view.band[0])
+        return kept >= max(2 * view.width, _FEWEST_POINTS) or (view.width == 1 and kept == points)
+
+    return [view for view in views if fits(view)]
 
 
 def learn_view(view: View, x: NDArray[Any]) -> tuple[Arrays, NDArray[np.float64]]:
@@ -72,6 +93,8 @@ def learn_view(view: View, x: NDArray[Any]) -> tuple[Arrays, NDArray[np.float64]
     sample = x[:: -(-len(x) // _SAMPLE_ROWS)]
     # Squares of very large or very small intensities would not fit in float32.
     learnt: Arrays = {"gain": _single(2.0 ** -np.frexp(np.abs(sample).mean())[1].clip(-100, 100))}
+    if view.band != (0, 1):  # told by a shape, because shapes stay known when JAX traces the values
+        learnt["band"] = np.zeros([round(end * x.shape[1]) for end in view.band] + [0], np.float32)
     if view.snv:
         learnt["snv"] = _single(1e-20)
     if view.width > 1:
@@ -102,18 +125,26 @@ def row(vector: Any, like: Any) -> Any:
 
 
 def _treated(learnt: Arrays, x: Any, xp: Any) -> Any:
+    if "band" in learnt:
+        x = x[..., slice(*learnt["band"].shape[:2])]
     x = x * learnt["gain"]
     if "snv" in learnt:
         x = _unit_length(x - x.mean(axis=-1, keepdims=True), learnt["snv"], xp)
     if "taps" in learnt:
-        stride, taps = learnt["taps"].shape[1], learnt["taps"].reshape(-1)
-        stop = x.shape[-1] - len(taps) + 1
-        x = sum(x[..., i : i + stop : stride] * taps[i] for i in range(len(taps)))
+        x = _filtered(x, learnt["taps"])
     if "unit" in learnt:
         x = _unit_length(x, learnt["unit"], xp)
     if "root" in learnt:  # rounded off at zero, where the root's slope is infinite
         x = x / xp.sqrt(xp.sqrt(x * x + learnt["root"]))
     return x
+
+
+def _filtered(x: Any, taps: Any) -> Any:
+    """One small product, and a slice for each row of taps: quick to run and to compile."""
+    (length, stride), batch = taps.shape, x.shape[:-1]
+    steps = x.shape[-1] // stride
+    parts = (taps @ x[..., : steps * stride].reshape(-1, stride).T).reshape(length, *batch, steps)
+    return sum(parts[i, ..., i : steps - length + 1 + i] for i in range(length))
 
 
 def _unit_length(x: Any, floor: Any, xp: Any) -> Any:

@@ -65,6 +65,25 @@ class Amounts(Task):
             "n_outputs_": len(names),
         }
 
+    def standardised(self, model: Any, X: Any, y: Any, count: int) -> NDArray[np.float64]:
+        """More amounts for a fitted model, on its scale; named columns are put in its order."""
+        given, wanted = getattr(X, "targets", None) if y is None else y, model.target_names_
+        names = [str(name) for name in as_targets(given).columns] if hasattr(given, "iloc") else []
+        if set(wanted) <= set(names):
+            given = as_targets(given).iloc[:, [names.index(name) for name in wanted]]
+        elif names and not any(_is_unnamed(each) for each in (names, wanted)):
+            raise InputError(
+                f"The model's targets are {listed(wanted)}, but those given are {listed(names)}."
+            )
+        values, found = self.targets(model, X, given, count)
+        if found["n_outputs_"] != len(wanted):
+            raise InputError(f"The model has {len(wanted)} targets, but {found['n_outputs_']} were given.")
+        for name, own, unit in zip(wanted, model.target_units_, found["target_units_"], strict=True):
+            if own and unit and own != unit:
+                raise InputError(f"The model has {name} in {own}, but it was given in {unit}; convert it.")
+        amounts = values * found["target_scale_"] + found["target_mean_"]
+        return (amounts - model.target_mean_) / model.target_scale_
+
     def head(self, model: Any) -> Head:
         return Partial(
             _in_units,
@@ -110,6 +129,10 @@ class Amounts(Task):
         return regression_scores(truth, model.predict(X()) if answers is None else answers)
 
 
+def _is_unnamed(names: list[str]) -> bool:
+    return names == [f"target {number + 1}" for number in range(len(names))]
+
+
 def _in_units(mean: Any, scale: Any, as_column: Any, standardised: Any) -> Any:
     amounts = standardised * scale + mean
     return amounts if as_column is None else amounts[:, 0]
@@ -123,6 +146,20 @@ def sample_ids(amounts: NDArray[Any], groups: Any, copies: NDArray[np.intp]) -> 
     if len(np.unique(levels[~missing])) >= _FEWEST_LEVELS:
         copies = np.where(missing, levels.max() + 1 + copies, levels)
     return copies if groups is None else group_units(np.asarray(groups), copies)[0]
+
+
+def training_units(amounts: NDArray[Any], groups: Any) -> tuple[NDArray[np.intp], str]:
+    """What to hold out while choosing a model, and its name: the coarsest that every target has two of."""
+    if groups is not None and np.shape(groups) != (len(amounts),):
+        raise InputError(f"There are {len(amounts)} spectra, but groups has shape {np.shape(groups)}.")
+    rows = np.arange(len(amounts))
+    for given, name in [(groups, "groups")] * (groups is not None) + [(None, "samples")]:
+        units = sample_ids(amounts, given, rows)
+        if all(len(np.unique(units[known])) >= 2 for known in ~np.isnan(amounts.T)):
+            return units, name if len(np.unique(units)) < len(rows) else "spectra"
+    if (~np.isnan(amounts)).sum(axis=0).min() < 2:
+        raise InputError("Each target's amount must be known for at least 2 spectra.")
+    return rows, "spectra"
 
 
 def regression_scores(truth: ArrayLike, predicted: ArrayLike) -> dict[str, float]:

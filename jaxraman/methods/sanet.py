@@ -29,7 +29,7 @@ class SANetMethod(Labelled):
         x, labels = super().sample(keys[0], data)
         # The published noise is for spectra that run from 0 to 1.
         sigma = jax.random.uniform(keys[1], (len(x), 1), minval=0.01, maxval=0.05) * jnp.ptp(x, 1)[:, None]
-        noisy = augment.add_noise(keys[2], x, sigma)
+        noisy = augment.add_noise(keys[2], x, sigma, gaussian=True)
         x = augment.substitute(keys[3], x, augment.substitute(keys[4], noisy, _moving_average(keys[5], x)))
         x = augment.substitute(keys[6], x, x * jax.random.bernoulli(keys[7], 0.9, x.shape))
         factors = jax.random.uniform(keys[8], x.shape, minval=0.9, maxval=1.1)

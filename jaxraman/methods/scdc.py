@@ -21,6 +21,7 @@ _MOST_LABELS_A_CLASS = 4096
 class SCDCMethod(TwoViews):
     """Eq. 12 and 13. See `jaxraman.SCDC` for the settings. Defaults: published."""
 
+    views_of_labelled: bool = static(False)
     temperature: float = 0.2
     category_temperature: float = 0.2
     threshold: float = 0.2
@@ -29,6 +30,7 @@ class SCDCMethod(TwoViews):
     category_weight: float = 1.0
     entropy_weight: float = 1.0
     pseudo_weight: float = 1.0
+    mean_over_confident: bool = static(True)
     calibrate_embedding: bool = True
     ramp: float = 0.0
     equal_classes: bool = static(True)
@@ -60,13 +62,16 @@ class SCDCMethod(TwoViews):
         embedding = losses.embedding_contrast(weak_z, strong_z, self.temperature, positives)
         category = losses.category_contrast(weak, strong, self.category_temperature, step.data.used)
         entropy = losses.class_entropy(weak, sizes) + losses.class_entropy(strong, sizes)
+        pseudo = losses.log_loss(strong_logs, guesses)
+        if self.mean_over_confident:
+            pseudo *= len(guesses) / jnp.maximum(jnp.sum(guesses >= 0), 1)
         ramp = step.ramp(self.ramp)
         return {
             "supervised": self.supervised_weight * losses.log_loss(labelled_logs, labels),
             "embedding": ramp * self.embedding_weight * embedding,
             "category": ramp * self.category_weight * category,
             "entropy": -ramp * self.entropy_weight * entropy,
-            "pseudo": ramp * self.pseudo_weight * losses.log_loss(strong_logs, guesses),
+            "pseudo": ramp * self.pseudo_weight * pseudo,
         }, state
 
 
@@ -82,7 +87,11 @@ class SCDCDefaults:
     n_neighbors: int = 5
     noise: float = 0.8
     strong_noise: float = 0.8
+    gaussian_noise: bool = False
+    shift: float = 0.01
+    flip_rate: float = 0.5
     difference: float = 0.2
+    views_of_labelled: bool = True
     temperature: float = 0.15
     category_temperature: float = 0.5
     threshold: float = 0.9
@@ -91,6 +100,7 @@ class SCDCDefaults:
     category_weight: float = 1.0
     entropy_weight: float = 2.0
     pseudo_weight: float = 2.0
+    mean_over_confident: bool = False
     calibrate_embedding: bool = True
     ramp: float = 0.3
     equal_classes: bool = False

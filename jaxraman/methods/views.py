@@ -28,7 +28,11 @@ class TwoViews(Method):
     labelled_batch: int = static(32, least=0)
     noise: float = 0.1
     strong_noise: float = 0.1
+    gaussian_noise: bool = static(True)
+    shift: float = 0.01
+    flip_rate: float = 0.5
     difference: float = 0.2
+    views_of_labelled: bool = static(True)
     balanced: bool = False
 
     def network(self, slots: int) -> SCDCNetwork:
@@ -41,15 +45,32 @@ class TwoViews(Method):
         edges = [rows[graph.edge_list(graph.neighbours(x[rows], self.n_neighbors)[0])] for rows in blocks]
         return np.concatenate(edges).astype(np.int32)
 
+    def training_set(
+        self, x: NDArray[Any], labels: NDArray[Any] | None, n_classes: int, edges: NDArray[np.int32] | None
+    ) -> TrainingSet:
+        data = super().training_set(x, labels, n_classes, edges)
+        if self.views_of_labelled or edges is None:
+            return data
+        unlabelled = edges[data.labels[edges[:, 0]] < 0]
+        if len(unlabelled) in (0, len(edges)):
+            return data
+        # Repeated to the same length, so that the fit still stacks with those of other labels.
+        return data.replace(edges=np.resize(unlabelled, edges.shape), n_edges=np.int32(len(unlabelled)))
+
     def sample(self, key: Array, data: TrainingSet) -> tuple[Array, Array]:
         """Strong views, weak views of the same spectra and labelled spectra in one array; and the labels."""
         keys = jax.random.split(key, 4)
         x, neighbours = data.draw_edges(keys[0], self.batch_size)
         labelled, labels = data.draw_labelled(keys[1], self.labelled_batch, self.balanced)
-        both = jnp.concatenate([x, labelled])
-        weak = augment.weak_view(keys[2], both, self.augmentations, self.noise * data.spread)
+        names, gaussian = self.augmentations, self.gaussian_noise
+        weak = augment.weak_view(
+            keys[2], jnp.concatenate([x, labelled]), names, self.noise * data.spread, gaussian
+        )
+        if not self.views_of_labelled:
+            weak = jnp.concatenate([weak[: self.batch_size], labelled])
+        sigma = self.strong_noise * data.spread
         strong = augment.strong_view(
-            keys[3], x, neighbours, self.augmentations, self.strong_noise * data.spread, self.difference
+            keys[3], x, neighbours, names, sigma, self.difference, gaussian, self.shift, self.flip_rate
         )
         return jnp.concatenate([strong, weak]), labels
 

@@ -31,6 +31,7 @@ CPU = [
     *_steps("step", "best"),
     Benchmark("sweep", "sweep:against_pytorch", (50,)),
     Benchmark("process-scdc", "fitting:measure", (2,)),
+    Benchmark("amounts", "amounts:measure"),
     *_ANYWHERE,
     Benchmark("read-files", "reading:many_files"),
     *(Benchmark(f"read-csv{digits}", "reading:wide_csv", (digits,)) for digits in (7, 17)),

@@ -10,15 +10,20 @@ import pytest
 
 from jaxraman import losses
 from jaxraman._runtime import cpu
+from jaxraman._runtime.placement import as_accelerator
 from jaxraman.methods import METHODS
 from jaxraman.networks.scdc import ENCODERS, ConvEncoder
+from jaxraman.training import Job, step
+from jaxraman.training.devices import Layout
+from jaxraman.training.loop import program_for
+from tests.comparison.small import SMALL
 
 ACCELERATORS = ("cuda", "tpu")
 POINTS = 150
 X = np.random.default_rng(0).normal(size=(5, POINTS)).astype(np.float32)
-NETWORKS = {name: lambda entry=entry: entry.load()().network(8) for name, entry in METHODS.items()} | {
-    encoder: lambda encoder=encoder: METHODS["scdc"].load()(encoder=encoder).network(8)
-    for encoder in ENCODERS
+SETTINGS = {name: entry.load()(**SMALL.get(name, {})) for name, entry in METHODS.items()}
+NETWORKS = {name: method.network(8) for name, method in SETTINGS.items()} | {
+    encoder: SETTINGS["scdc"].replace(encoder=encoder).network(8) for encoder in ENCODERS
 }
 
 
@@ -39,13 +44,13 @@ def exported(network):
 
 
 @pytest.mark.parametrize("name", NETWORKS)
-def test_every_network_exports_for_any_batch_and_platform(name):
-    assert {str(output.shape[0]) for output in exported(NETWORKS[name]()).out_avals} == {"n"}
+def test_every_network_predicts_for_any_batch_and_platform(name):
+    assert {str(output.shape[0]) for output in exported(NETWORKS[name]).out_avals} == {"n"}
 
 
 @pytest.mark.parametrize("name", ["conv", "windows", "ramannet"])
 def test_an_exported_network_has_the_same_outputs_and_input_gradient(name):
-    network, rng = NETWORKS[name](), np.random.default_rng(0)
+    network, rng = NETWORKS[name], np.random.default_rng(0)
     variables = jax.tree.map(lambda leaf: rng.uniform(-0.1, 0.1, leaf.shape), shapes_of(network))
     variables["batch_stats"] = jax.tree.map(np.abs, variables["batch_stats"])
     variables = jax.tree.map(np.float32, variables)
@@ -56,6 +61,21 @@ def test_an_exported_network_has_the_same_outputs_and_input_gradient(name):
 
     for found, expected in zip(answers(exported(network).call), answers(network.apply), strict=True):
         np.testing.assert_allclose(found, expected, atol=1e-3 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize("name", SETTINGS)
+def test_every_method_lowers_its_stacked_training_for_accelerators(name):
+    method, layout = SETTINGS[name], Layout(tuple(jax.devices()[:1]), per_device=2)
+    data = method.training_set(X, np.arange(len(X)) % 2, 2, np.array([[0, 1], [2, 3]]))
+    jobs = [Job(method, data, seed) for seed in range(2)]
+    with as_accelerator():
+        program = program_for(jobs, layout, "auto")
+    inputs = layout.place([job.inputs() for job in jobs])
+    carry = layout.compile(step.start).eval_shape(program, *inputs)
+    traced = layout.compile(step.advance).trace(program, *inputs, carry)
+    text = traced.lower(lowering_platforms=ACCELERATORS).as_text()
+    assert ("xbf16>" in text) == method.tolerates_bfloat16
+    assert "xf64>" not in text and "custom_call" not in text
 
 
 def test_only_a_cpu_gets_the_cpus_shortcuts():

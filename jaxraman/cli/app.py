@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from jaxraman import __version__
+from jaxraman.cli.adapt import adapt
 from jaxraman.cli.cache import repairing_the_cache, use_compilation_cache
 from jaxraman.cli.compare import compare
 from jaxraman.cli.demo import demo
@@ -28,6 +29,7 @@ COMMANDS: list[Callable[..., None]] = [
     preprocess,
     fit,
     predict,
+    adapt,
     export,
     suggest,
     cluster,

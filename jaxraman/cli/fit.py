@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import BadParameter, Context, Option
 
@@ -19,14 +19,12 @@ from jaxraman.cli.options import (
     output_option,
 )
 from jaxraman.cli.outputs import check_outputs
-from jaxraman.cli.printing import say
+from jaxraman.cli.printing import note, say
 from jaxraman.cli.reading import Data, Reading
 from jaxraman.cli.results import describe, resumable, rounded, say_validation, say_written
 from jaxraman.cli.steps import chosen_preprocessing
 from jaxraman.cli.suggest import say_suggestions, suggestions
-
-if TYPE_CHECKING:
-    from jaxraman.evaluation import Validation
+from jaxraman.errors import InputError, listed
 
 _SUGGESTED = 5
 HeldOut = Annotated[
@@ -56,7 +54,7 @@ def fit(
     devices: Devices = None,
     seed: Seed = 0,
 ) -> None:
-    """Train and score a classifier, on few or all labels."""
+    """Train and score a model of classes, on few or all labels; or of amounts, with --target."""
     if folds == 1:
         raise BadParameter("it takes 2 or more, or 0 for no score.", param_hint="'--folds'")
     if held_out and not folds:
@@ -64,11 +62,14 @@ def fit(
     check_outputs([output, held_out, report], reading.inputs(data))
     spectra = reading.read(data)
     say(f"Read {describe(spectra)}.")
-    model = jr.AutoClassifier(steps=steps, devices=device_choice(devices), random_state=seed)
-    if method != Method.AUTO:
-        model.set_params(models=(method.value,))
-    if preprocessing != "auto":
-        model.set_params(preprocessing=chosen_preprocessing(preprocessing, spectra.shape[1]))
+    if is_amounts := spectra.targets is not None and (bool(reading.target) or spectra.labels is None):
+        model = _regressor(method, preprocessing, steps, devices, seed)
+    else:
+        model = jr.AutoClassifier(steps=steps, devices=device_choice(devices), random_state=seed)
+        if method != Method.AUTO:
+            model.set_params(models=(method.value,))
+        if preprocessing != "auto":
+            model.set_params(preprocessing=chosen_preprocessing(preprocessing, spectra.shape[1]))
     from jaxraman.features.prepared import Prepared
 
     with resumable(output):
@@ -77,7 +78,9 @@ def fit(
         jr.save(model, output)
     if held_out and validation:
         jr.io.write_table(rounded(validation.predictions), held_out)
-    if len(worth_labelling := suggestions(model, spectra, _SUGGESTED)):
+    if is_amounts:
+        _say_suspects(validation)
+    elif len(worth_labelling := suggestions(model, spectra, _SUGGESTED)):
         say("Most worth labelling next (jaxraman suggest lists more):")
         say_suggestions(worth_labelling)
     if report is not None:
@@ -85,7 +88,25 @@ def fit(
     say_written(output, held_out if validation else None, report)
 
 
-def _validated(model: Any, spectra: Any, folds: int, repeats: int, seed: int) -> "Validation | None":
+def _regressor(method: Method, preprocessing: str, steps: int | None, devices: str | None, seed: int) -> Any:
+    if method != Method.AUTO or preprocessing != "auto":
+        raise InputError(
+            "--method and --preprocessing are for classes; for amounts both are chosen by the fit. "
+            "To crop or clean the spectra first, use jaxraman preprocess."
+        )
+    if steps or devices:
+        note("--steps and --devices were not used, as a model of amounts trains no network.")
+    say("These are amounts, not classes, so a regressor is fitted.")
+    return jr.AutoRegressor(random_state=seed)
+
+
+def _say_suspects(validation: Any) -> None:
+    if validation and len(suspects := validation.suspects()):
+        names = (f"{row.sample} ({row.target})" for row in suspects.itertuples())
+        say(f"Predicted far worse than the rest, so check their reference values: {listed(names)}.")
+
+
+def _validated(model: Any, spectra: Any, folds: int, repeats: int, seed: int) -> Any:
     try:
         validation = jr.validate(model, spectra, folds, seed, repeats)
     except jr.evaluation.UntestableError as error:

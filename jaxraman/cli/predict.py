@@ -1,6 +1,7 @@
 """``jaxraman predict``."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,7 +10,7 @@ from typer import Context, Option
 import jaxraman as jr
 from jaxraman.cli.options import Model, Report, Table, command_line
 from jaxraman.cli.outputs import check_outputs
-from jaxraman.cli.printing import note, say
+from jaxraman.cli.printing import counted, note, say
 from jaxraman.cli.reading import Data, Reading
 from jaxraman.cli.results import (
     describe,
@@ -17,11 +18,12 @@ from jaxraman.cli.results import (
     matched_to,
     result_table,
     rounded,
+    say_cells,
     say_counts,
     say_validation,
     say_written,
 )
-from jaxraman.errors import InputError, listed
+from jaxraman.errors import InputError, ReadError, listed
 
 if TYPE_CHECKING:
     from jaxraman.spectra import Spectra
@@ -48,18 +50,19 @@ def predict(
     reading: Reading,
     coverage: Annotated[
         float | None,
-        Option(metavar="SHARE", help="Add sets that hold the true class this often, such as 0.9."),
+        Option(metavar="SHARE", help="Add sets that hold the true class this often; for amounts, 0.9."),
     ] = None,
     per_group: Annotated[bool, Option("--per-group", help="One answer a sample or patient.")] = False,
     report: Report = None,
 ) -> None:
-    """Identify spectra with a saved model, and score it if they have labels.
+    """Identify or quantify spectra with a saved model.
 
-    Those unlike its training spectra are unknown. A model saved by cluster or embed gives that table.
+    Those unlike its training spectra are unknown, or get no amount. If they have labels or amounts, the model
+    is scored on them. A model saved by cluster or embed gives that table.
     """
     check_outputs([output, report], [model, *reading.inputs(data)])
     fitted = jr.load(model)
-    spectra = reading.read(data)
+    spectra = _read(fitted, data, reading)
     say(f"Read {describe(spectra)}.")
     request = _Request(
         fitted, matched_to(fitted, spectra), output, report, coverage, per_group, command_line(context)
@@ -72,11 +75,23 @@ def predict(
     with largest_chunks():
         if hasattr(fitted, "predict_proba"):
             _identify(request)
+        elif hasattr(fitted, "target_names_"):
+            _quantify(request)
         elif coverage is not None or per_group:
-            raise InputError(f"--coverage and --per-group need a classifier, and {model} is not one.")
+            raise InputError(
+                f"--coverage and --per-group need a classifier or regressor, which {model} is not."
+            )
         else:
             _place(request, model)
     say_written(output, report)
+
+
+def _read(model: Any, data: list[str], reading: Reading) -> "Spectra":
+    """The spectra, with the amounts of a regressor's targets if they have them all."""
+    if hasattr(model, "target_names_") and not reading.target:
+        with suppress(ReadError):
+            return replace(reading, target=model.target_names_).read(data)
+    return reading.read(data)
 
 
 def _identify(request: _Request) -> None:
@@ -92,6 +107,30 @@ def _identify(request: _Request) -> None:
         say_validation(validation)
     if request.report:
         jr.report.predict_report(model, spectra, request.report, answers, samples, command=request.command)
+
+
+def _quantify(request: _Request) -> None:
+    from jaxraman.evaluation.amount_results import COVERAGE
+    from jaxraman.evaluation.external import amount_cells, score_amounts
+
+    model, spectra = request.model, request.spectra
+    coverage = COVERAGE if request.coverage is None else request.coverage
+    samples = jr.quantify(model, spectra, coverage, _samples(spectra)) if request.per_group else None
+    answers = jr.quantify(model, spectra, coverage)
+    table = result_table(spectra, answers, with_labels=False) if samples is None else samples
+    jr.io.write_table(rounded(table), request.output)
+    if cells := amount_cells(model, answers, coverage):
+        say_cells(cells)
+    if count := int((answers["novelty"] > 1).sum()):
+        say(
+            f"Outside what the model has seen, and given no amount: {count:,} of {counted(len(answers))}. "
+            "For another instrument, see jaxraman adapt."
+        )
+    if validation := score_amounts(model, answers, spectra, coverage):
+        say_validation(validation)
+    if request.report:
+        write = jr.report.predict_report
+        write(model, spectra, request.report, answers, samples, coverage=coverage, command=request.command)
 
 
 def _place(request: _Request, path: Path) -> None:

@@ -13,7 +13,6 @@ from jaxraman.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from jaxraman.evaluation import Validation
     from jaxraman.spectra import Spectra
 
 _MOST_ROWS_SHOWN = 40
@@ -41,21 +40,23 @@ def say_counts(column: "pd.Series", prefix: str = "") -> None:
     say_rows([[f"{prefix}{value}", f"{count:,}"] for value, count in column.value_counts().items()])
 
 
-def say_scores(validation: "Validation") -> None:
-    """Print held-out scores beside the baseline's, under the sentence that says how they were got."""
+def say_scores(validation: Any) -> None:
+    """Print held-out scores beside the baseline's, under the sentences that say how they were got."""
     say(validation.protocol)
     rows = [["jaxraman", validation.score]]
-    if validation.baseline_probabilities is not None:
+    if getattr(validation, "baseline_probabilities", None) is not None:
         rows.append(["logistic regression", validation.baseline])
+    if getattr(validation, "baseline_predicted", None) is not None:
+        rows.append(["tuned PLS", validation.baseline])
     say_table(rows)
 
 
-def say_validation(validation: "Validation") -> None:
-    """Print the scores and each class's, by spectrum and then, if that differs, by sample."""
-    samples = validation.by_sample
-    for level in (
-        (validation, samples) if samples and len(samples.rows) < len(validation.rows) else [validation]
-    ):
+def say_validation(validation: Any) -> None:
+    """Print the scores and each class's or target's, by spectrum and then, if that differs, by sample."""
+    levels = [validation]
+    if (samples := validation.by_sample) is not None and len(samples.rows) < len(validation.rows):
+        levels.append(samples)
+    for level in levels:
         say_scores(level)
         say_cells(level.cells())
 

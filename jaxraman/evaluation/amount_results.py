@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 
 from jaxraman.evaluation.class_results import pooled_about
 from jaxraman.evaluation.intervals import Score, root_mean_square
+from jaxraman.spectra import Spectra
 from jaxraman.tasks.amounts import regression_scores
 
 #: The share of new samples that the held-out intervals are meant to cover.
 COVERAGE = 0.9
+ERROR = "RMSE as a share of the standard deviation (lower is better)"
 _FEWEST_BLANKS = 3
 _FEWEST_TO_SUSPECT = 8
 _SUSPECT_DEVIATIONS = 3.5
@@ -29,9 +31,10 @@ class AmountValidation:
         units: each row's sample: its group or, without one, the spectra with equal amounts.
         predicted: shaped like `truth`, each from a model that never saw the row's sample.
         baseline_predicted: those of tuned PLS on the same folds, or None.
-        intervals: ``(rows, targets, 2)`` ends of the model's 90% intervals, or None.
+        intervals: ``(rows, targets, 2)`` ends of the model's intervals, or None.
         protocol: sentences that say how the spectra were split.
         about: for each row, those of "name", "group", "repeat" and "fold" that are known.
+        coverage: the share of references that `intervals` are meant to hold.
     """
 
     targets: dict[str, str]
@@ -43,6 +46,7 @@ class AmountValidation:
     intervals: Any
     protocol: str
     about: pd.DataFrame
+    coverage: float = COVERAGE
 
     @property
     def score(self) -> Score:
@@ -76,7 +80,7 @@ class AmountValidation:
     def by_target(self) -> pd.DataFrame:
         """A row a target: "rmse" between "rmse_low" and "rmse_high", "bias", "r2" and "rpd".
 
-        Tuned PLS's follow, as "baseline_rmse" and so on. "coverage" is the share of the 90% intervals that
+        Tuned PLS's follow, as "baseline_rmse" and so on. "coverage" is the share of the intervals that
         held the reference. "detection_limit" is 3.3 times the RMSE of the blanks, whose amount is 0, over
         the slope of predicted on reference; it is NaN with under three blanks.
         """
@@ -134,8 +138,15 @@ class AmountValidation:
             for prefix, model in (("", "jaxraman"), ("baseline_", "tuned PLS")):
                 if f"{prefix}rmse" in row:
                     target = "" if prefix else with_unit(row["target"], row["unit"])
-                    lines.append({"Target": target, "Model": model} | _cells(row, prefix))
+                    lines.append({"Target": target, "Model": model} | _cells(row, prefix, self.coverage))
         return [{name: line[name] for name in line if any(each[name] for each in lines)} for line in lines]
+
+
+def target_units(spectra: Spectra) -> dict[str, str]:
+    """The unit of each target that `spectra` carry, by its name; "" where unknown."""
+    if spectra.targets is None:
+        return {}
+    return {str(name): spectra.targets.attrs.get("units", {}).get(name) or "" for name in spectra.targets}
 
 
 def with_unit(name: str, unit: str) -> str:
@@ -148,7 +159,7 @@ def figures(amount: float) -> str:
     return f"{amount:.0f}" if abs(amount) >= 999.5 else f"{amount:.3g}"
 
 
-def _cells(row: dict[Any, Any], prefix: str) -> dict[str, str]:
+def _cells(row: dict[Any, Any], prefix: str, coverage: float) -> dict[str, str]:
     def cell(name: str, form: str = "") -> str:
         value = row.get(prefix + name, np.nan)
         return "" if np.isnan(value) else format(value, form) if form else figures(value)
@@ -159,7 +170,7 @@ def _cells(row: dict[Any, Any], prefix: str) -> dict[str, str]:
         "Bias": cell("bias"),
         "R2": cell("r2", ".3f"),
         "RPD": cell("rpd", ".1f"),
-        f"In {COVERAGE:.0%} interval": cell("coverage", ".0%"),
+        f"In {coverage:.0%} interval": cell("coverage", ".0%"),
         "Detection limit": cell("detection_limit"),
     }
 

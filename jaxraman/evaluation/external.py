@@ -1,17 +1,20 @@
 """The score of a fitted model on labelled spectra from elsewhere."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from jaxraman.errors import listed
+from jaxraman.errors import JaxramanWarning, listed
+from jaxraman.evaluation.amount_results import ERROR, AmountValidation, figures, target_units, with_unit
 from jaxraman.evaluation.class_results import Validation, named
 from jaxraman.spectra import Spectra
 from jaxraman.spectra.copies import duplicate_ids
 from jaxraman.spectra.folds import Rows, group_units
 from jaxraman.spectra.labels import encode_labels
+from jaxraman.tasks.amounts import sample_ids
 
 _CONDITION = "It is a test only if none of these samples took part in training."
 
@@ -42,6 +45,60 @@ def score_answers(classes: NDArray[Any], answers: pd.DataFrame, spectra: Spectra
         )
     probabilities = answers[[f"p_{name}" for name in classes]].to_numpy(float)[rows]
     return Validation(classes, rows, truth, units, probabilities, None, " ".join(protocol), about)
+
+
+def amount_columns(answers: pd.DataFrame, number: int) -> NDArray[np.float64]:
+    """``(spectra, 3)``: the amounts, lows and highs of one target in the table of `quantify`."""
+    return answers.iloc[:, 1 + 4 * number : 4 + 4 * number].to_numpy(float)
+
+
+def amount_cells(model: Any, answers: pd.DataFrame, coverage: float) -> list[dict[str, str]]:
+    """For each target, the span of the amounts in the table of `quantify`, in words."""
+    cells = []
+    for number, target in enumerate(zip(model.target_names_, model.target_units_, strict=True)):
+        columns = amount_columns(answers, number)
+        amounts, lows, highs = columns[np.isfinite(columns[:, 0])].T
+        if len(amounts):
+            spans = dict(zip(("Least", "Median", "Most"), np.percentile(amounts, [0, 50, 100]), strict=True))
+            cells.append(
+                {"Target": with_unit(*target)} | {name: figures(each) for name, each in spans.items()}
+            )
+            if not np.isnan(reach := np.median(highs - lows) / 2):
+                cells[-1][f"Typical {coverage:.0%} interval"] = f"±{figures(reach)}"
+    return cells
+
+
+def score_amounts(
+    model: Any, answers: pd.DataFrame, spectra: Spectra, coverage: float
+) -> AmountValidation | None:
+    """The table of `quantify` against the targets of `spectra` that `model` has; None if there are none."""
+    given, targets, truths, found = target_units(spectra), {}, [], []
+    columns = {_spelling(name): (column, unit) for column, (name, unit) in enumerate(given.items())}
+    for number, (name, unit) in enumerate(zip(model.target_names_, model.target_units_, strict=True)):
+        if _spelling(name) not in columns:
+            continue
+        column, own = columns[_spelling(name)]
+        if unit and own and unit != own:
+            message = f"{name} was not scored, as it is given in {own} and the model has it in {unit}."
+            warnings.warn(message, JaxramanWarning, stacklevel=2)
+            continue
+        targets[name] = unit
+        truths.append(np.asarray(spectra.targets)[:, column])
+        found.append(amount_columns(answers, number))
+    if not targets:
+        return None
+    truth, amounts = np.column_stack(truths), np.stack(found, axis=1)
+    known, inside = np.isfinite(truth).any(axis=1), np.isfinite(amounts[..., 0]).all(axis=1)
+    if not len(rows := np.flatnonzero(known & inside)):
+        return None
+    units = sample_ids(truth, spectra.groups, duplicate_ids(spectra.intensity))[rows]
+    protocol = [f"{ERROR} on {len(rows):,} spectra of {len(np.unique(units)):,} samples.", _CONDITION]
+    if count := (known & ~inside).sum():
+        protocol.append(f"Left out: {count:,} outside the model, which got no amount.")
+    limits = amounts[rows, :, 1:] if np.isfinite(amounts[rows]).all() else None
+    about = named(spectra, rows, spectra.groups is not None)
+    tested = rows, truth[rows], units, amounts[rows, :, 0]
+    return AmountValidation(targets, *tested, None, limits, " ".join(protocol), about, coverage)
 
 
 def _spelling(label: Any) -> str:

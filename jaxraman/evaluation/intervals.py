@@ -15,7 +15,12 @@ class Score(NamedTuple):
     high: float
 
     def __str__(self) -> str:
-        return f"{self.value:.1%} (95% interval {self.low:.1%} to {self.high:.1%})"
+        return "none" if np.isnan(self.value) else f"{self.value:.1%} ({self.interval})"
+
+    @property
+    def interval(self) -> str:
+        """In words."""
+        return "no interval" if np.isnan(self.low) else f"95% interval {self.low:.1%} to {self.high:.1%}"
 
 
 def balanced_accuracy(

@@ -1,5 +1,6 @@
 """The score of one model on spectra that took no part in making it."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from contextvars import copy_context
 from functools import partial
@@ -8,23 +9,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import clone
+from sklearn.base import clone, is_regressor
 from sklearn.linear_model import LogisticRegression
 
 from jaxraman._runtime.threads import side_by_side
 from jaxraman.auto.candidates import usual_recipe
 from jaxraman.errors import InputError, listed
 from jaxraman.estimators.base import Estimator
+from jaxraman.evaluation.amount_results import COVERAGE, ERROR, AmountValidation, target_units
 from jaxraman.evaluation.class_results import Validation, named
 from jaxraman.features.prepared import Prepared
 from jaxraman.spectra import Spectra
-from jaxraman.spectra.folds import Folds, Rows, make_folds
+from jaxraman.spectra.folds import Folds, Rows, group_units, make_folds
+from jaxraman.tasks.amounts import Amounts
 from jaxraman.tasks.classes import class_codes
 
 type Splits = Sequence[tuple[Rows, Rows]]
 # Past these a fit keeps the cores busy itself, and several at once would take their memory and delay Ctrl-C.
 _MOST_VALUES_AT_ONCE = 2**23
 _MOST_STEPS_AT_ONCE = 2000
+_FEWEST_SAMPLES = 3
 
 
 class UntestableError(InputError):
@@ -33,31 +37,36 @@ class UntestableError(InputError):
 
 def validate(
     model: Any, spectra: Spectra | Prepared, folds: int = 5, random_state: int = 0, repeats: int = 1
-) -> Validation:
-    """Cross-validate a classifier that takes partly labelled `Spectra`, beside logistic regression.
+) -> Any:
+    """Cross-validate a classifier beside logistic regression, or a regressor beside tuned PLS.
 
     Every fold fits a fresh copy of `model`, its own selection and calibration included. Each group is in
     one fold, and neither a test spectrum's group nor a copy of it is seen in training, even unlabelled.
+    For amounts without groups, spectra with equal amounts are taken as replicates, and stay together.
 
     Args:
-        model: fitted or not; it is left as it is.
-        spectra: with labels, and groups if several come from one sample.
+        model: it takes `Spectra`, and if a classifier, -1 for no label. It is left as it is.
+        spectra: with labels or targets, and groups if several come from one sample.
         folds: at most so many.
         random_state: decides which groups meet in a fold.
         repeats: how many times to deal the folds anew, which averages out the luck of one deal.
 
+    Returns:
+        A `Validation` of a classifier, or an `AmountValidation` of a regressor.
+
     Raises:
-        UntestableError: if fewer than two classes have labels in two groups.
+        UntestableError: without two classes in two groups each, or three samples with amounts.
     """
     if folds < 2 or repeats < 1:
         raise InputError(f"folds must be 2 or more and repeats 1 or more, not {folds} and {repeats}.")
-    whole = Prepared.of(spectra)
+    validated = _of_amounts if is_regressor(model) else _of_classes
+    return validated(model, Prepared.of(spectra), folds, range(random_state, random_state + repeats))
+
+
+def _of_classes(model: Any, whole: Prepared, folds: int, seeds: range) -> Validation:
     spectra = whole.X
     classes, codes = class_codes(spectra, None, len(spectra))
-    plans = [
-        make_folds(spectra.intensity, codes, spectra.groups, folds, random_state + repeat)
-        for repeat in range(repeats)
-    ]
+    plans = [make_folds(spectra.intensity, codes, spectra.groups, folds, seed) for seed in seeds]
     plan, splits = plans[0], [split for each in plans for split in each.splits]
     unit = "groups" if plan.by_group else "distinct spectra"
     if not plan.splits:
@@ -66,12 +75,70 @@ def validate(
 
     ours = _answers(model, whole, codes, splits, lambda fitted, test: fitted.predict_proba(test))
     theirs = logistic_baseline(whole, codes, splits)
+
     rows = np.concatenate([test for _, test in splits])
-    protocol = [f"Balanced accuracy on {_held_out(plans)}.", *plan.remarks]
+    if plan.by_group:
+        split = f"each of the {len(np.unique(plan.units[rows]))} groups in one fold"
+    else:
+        cause = "most have no group" if plan.remarks else "no groups were given"
+        split = f"split by spectrum, as {cause}, so new samples may score lower"
+    protocol = [f"Balanced accuracy on {_held_out(plans)}, {split}.", *plan.remarks]
     if len(untested := np.delete(classes, codes[rows])):
         protocol.append(f"Not tested, for want of labels in two {unit}: {listed(untested)}.")
-    found = np.concatenate(ours), theirs, " ".join(protocol), _about(spectra, plans)
+    found = np.concatenate(ours), theirs, " ".join(protocol), _about(spectra, plans, plan.by_group)
     return Validation(classes, rows, codes[rows], plan.units[rows], *found)
+
+
+def _of_amounts(model: Any, whole: Prepared, folds: int, seeds: range) -> AmountValidation:
+    from jaxraman.evaluation.chemometrics import TunedPLS
+
+    spectra, task = whole.X, Amounts()
+    truth = task.truth(spectra)
+    plans = [task.folds(spectra.intensity, truth, spectra.groups, folds, seed) for seed in seeds]
+    known, units = task.known(truth), plans[0].units
+    splits = [(train[known[train]], test) for each in plans for train, test in each.splits]
+    is_learnable = all((np.isfinite(truth[train]).sum(axis=0) >= 2).all() for train, _ in splits)
+    if not plans[0].splits or not is_learnable or len(np.unique(units[known])) < _FEWEST_SAMPLES:
+        raise UntestableError("No honest score is possible: too few samples, or groups, have each amount.")
+
+    def amounts(fitted: Any, test: Spectra) -> NDArray[Any]:
+        limits = fitted.predict_interval(test, COVERAGE) if hasattr(fitted, "predict_interval") else ()
+        return np.stack([np.reshape(each, (len(test), -1)) for each in (fitted.predict(test), *limits)], 2)
+
+    y = truth[:, 0] if truth.shape[1] == 1 else truth
+    with warnings.catch_warnings():
+        warnings.filterwarnings(
+            "ignore", ".* outside what the model has seen"
+        )  # they are scored all the same
+        ours, theirs = (
+            np.concatenate(_answers(each, whole, y, splits, amounts)) for each in (model, TunedPLS())
+        )
+
+    rows = np.concatenate([test for _, test in splits])
+    grouped = (
+        np.zeros(len(rows), bool) if spectra.groups is None else group_units(spectra.groups, units)[1][rows]
+    )
+    count = len(np.unique(units[rows]))
+    if grouped.all():
+        split = f"each of the {count} groups in one fold"
+    elif count < len(np.unique(rows)):
+        split = f"each of the {count} samples in one fold, a sample being a group or else equal amounts"
+    else:
+        split = "split by spectrum, as no groups or replicates were found"
+    protocol = f"{ERROR} on {_held_out(plans)}, {split}."
+    if spectra.instruments is not None:
+        protocol += " It holds for these instruments, not for another."
+    return AmountValidation(
+        targets=target_units(spectra),
+        rows=rows,
+        truth=truth[rows],
+        units=units[rows],
+        predicted=ours[..., 0],
+        baseline_predicted=theirs[..., 0],
+        intervals=ours[..., 1:] if ours.shape[2] > 1 else None,
+        protocol=protocol,
+        about=_about(spectra, plans, grouped.all()),
+    )
 
 
 def _answers[T](
@@ -84,7 +151,7 @@ def _answers[T](
 
     def tested(train: Rows, test: Rows) -> T:
         seen = whole.subset(train) if is_ours else spectra[train]
-        return answer(clone(model).fit(seen, getattr(y, "iloc", y)[train]), spectra[test])
+        return answer(clone(model).fit(seen, y[train]), spectra[test])
 
     is_small = spectra.intensity.size <= _MOST_VALUES_AT_ONCE
     is_short = (getattr(model, "steps", None) or 0) <= _MOST_STEPS_AT_ONCE if is_ours else False
@@ -112,21 +179,14 @@ def logistic_baseline(whole: Prepared, codes: NDArray[Any], splits: Splits) -> N
 
 
 def _held_out(plans: Sequence[Folds]) -> str:
-    """Such as "60 held-out spectra in 5 folds, each of the 12 groups in one fold"."""
-    plan = plans[0]
-    rows = np.concatenate([test for _, test in plan.splits])
-    if plan.by_group:
-        split = f"each of the {len(np.unique(plan.units[rows]))} groups in one fold"
-    else:
-        cause = "most have no group" if plan.remarks else "no groups were given"
-        split = f"split by spectrum, as {cause}, so new samples may score lower"
-    repeated = f" dealt {len(plans)} times" if len(plans) > 1 else ""
-    return f"{len(rows)} held-out spectra in {len(plan.splits)} folds{repeated}, {split}"
+    """Such as "60 held-out spectra in 5 folds"."""
+    splits, repeated = plans[0].splits, f" dealt {len(plans)} times" if len(plans) > 1 else ""
+    return f"{sum(len(test) for _, test in splits)} held-out spectra in {len(splits)} folds{repeated}"
 
 
-def _about(spectra: Spectra, plans: Sequence[Folds]) -> pd.DataFrame:
+def _about(spectra: Spectra, plans: Sequence[Folds], by_group: bool) -> pd.DataFrame:
     parts = [
-        named(spectra, test, plan.by_group).assign(repeat=repeat, fold=fold)
+        named(spectra, test, by_group).assign(repeat=repeat, fold=fold)
         for repeat, plan in enumerate(plans, 1)
         for fold, (_, test) in enumerate(plan.splits, 1)
     ]

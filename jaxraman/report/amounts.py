@@ -31,7 +31,7 @@ def amount_scores(validation: AmountValidation, spectra: Spectra) -> list[Sectio
     tables = {"By spectrum, with the RMSE's 95% interval": validation.cells()}
     if len((samples := validation.by_sample).rows) < len(validation.rows):
         tables["By sample, from the mean of its replicates"] = samples.cells()
-    text = f"{validation.protocol} Lower is better; guessing the mean scores 100%."
+    text = f"{validation.protocol} Guessing the mean scores 100%."
     targets = [_target(validation, name, spectra) for name in validation.by_target["target"]]
     return [Section("Score", text, cards, tables=tables), *targets, _suspects(validation)]
 

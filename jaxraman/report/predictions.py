@@ -4,9 +4,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import is_regressor
 
 from jaxraman.auto.identification import identify
-from jaxraman.evaluation.external import score_answers
+from jaxraman.auto.quantification import quantify
+from jaxraman.evaluation.amount_results import COVERAGE, figures, with_unit
+from jaxraman.evaluation.external import amount_cells, amount_columns, score_amounts, score_answers
+from jaxraman.report.amounts import amount_scores
 from jaxraman.report.map_figures import maps_in, plot_class_image, plot_image
 from jaxraman.report.score_figures import plot_histogram
 from jaxraman.report.sections import PathLike, Picture, Section, class_scores, images, write_run
@@ -16,6 +20,7 @@ from jaxraman.spectra import Spectra
 _MOST_LISTED = 200
 _MOST_DRAWN = 6
 _MOST_AVERAGED = 1000
+_UNKNOWN = "These are unlike the training spectra, so their best guess is not to be trusted."
 
 
 def predict_report(
@@ -25,27 +30,40 @@ def predict_report(
     answers: pd.DataFrame | None = None,
     samples: pd.DataFrame | None = None,
     *,
+    coverage: float = COVERAGE,
     command: str | None = None,
 ) -> None:
-    """Write the page of what a fitted classifier finds in new spectra, with its score if they are labelled.
+    """Write the page of what a fitted classifier or regressor finds in new spectra.
+
+    Where they have labels or amounts, the page has the model's score on them.
 
     Args:
-        model: the classifier.
+        model: the classifier or regressor.
         spectra: the new spectra.
         path: the HTML file.
-        answers: what `jaxraman.identify` gave for each spectrum; by default it is called.
+        answers: what `jaxraman.identify` or `jaxraman.quantify` gave for each; by default it is called.
         samples: what it gave for each group, to list too.
+        coverage: that of a regressor's intervals.
         command: the command line that repeats the run.
     """
-    answers = identify(model, spectra) if answers is None else answers
+    if is_regressor(model):
+        answers = quantify(model, spectra, coverage) if answers is None else answers
+        sections = _of_amounts(model, spectra, answers, samples, coverage)
+    else:
+        sections = _of_classes(
+            model, spectra, identify(model, spectra) if answers is None else answers, samples
+        )
+    write_run(path, "Predictions", model, spectra, [*_drift(model, spectra), *sections], command)
+
+
+def _of_classes(model: Any, spectra: Spectra, answers: pd.DataFrame, samples: Any) -> list[Section]:
     unknown = (answers["label"] != answers["best_guess"]).to_numpy()
     validation = score_answers(model.classes_, answers, spectra)
     sections = [
-        *drift_section(model, spectra),
         _found(answers, unknown, samples),
         *([] if validation is None else class_scores(validation)),
         _sureness(answers),
-        *_unknown(model, spectra, answers, unknown),
+        *([_unlike("Unknown spectra", _UNKNOWN, model, spectra, answers, unknown)] if unknown.any() else []),
         *_beside_training(model, spectra, answers, unknown),
     ]
     if maps_in(spectra):
@@ -53,10 +71,54 @@ def predict_report(
         pictures = [
             class_image(spectra, answers, "Each spectrum's answer, where it was measured."),
             (sure, "Confidence image", "The probability of the likeliest class."),
-            *novelty_image(spectra, answers),
+            *_novelty_image(spectra, answers),
         ]
         sections.append(images(spectra, pictures))
-    write_run(path, "Predictions", model, spectra, sections, command)
+    return sections
+
+
+def _of_amounts(
+    model: Any, spectra: Spectra, answers: pd.DataFrame, samples: Any, coverage: float
+) -> list[Section]:
+    outside = (answers["novelty"] > 1).to_numpy()
+    names = [with_unit(*each) for each in zip(model.target_names_, model.target_units_, strict=True)]
+    cards = [
+        ("Quantified", f"{(~outside).sum():,}", f"of {len(answers):,} spectra"),
+        ("Outside the model", f"{outside.sum():,}", "given no amount"),
+    ]
+    each = (answers if samples is None else samples)[:_MOST_LISTED]
+    listed = pd.DataFrame({"Name": each["name"]})
+    for number, name in enumerate(names):
+        listed[name] = [_amount(*row) for row in amount_columns(each, number)]
+    first = f", the first {len(each)}" if len(each) == _MOST_LISTED else ""
+    tables: dict[str, Any] = {
+        "By target": amount_cells(model, answers, coverage),
+        f"Amounts with {coverage:.0%} intervals{first}": listed.to_dict("records"),
+    }
+    sections = [Section("What was found", cards=cards, tables=tables)]
+    if outside.any():
+        text = (
+            "These are unlike the training spectra, so no amount of theirs could be trusted. If they come "
+            "from another instrument, measure about ten known samples there and run jaxraman adapt."
+        )
+        sections.append(_unlike("Outside the model", text, model, spectra, answers, outside))
+    if validation := score_amounts(model, answers, spectra, coverage):
+        sections += amount_scores(validation, spectra)
+    if answers["novelty"].notna().any():
+        sections.append(Section("How usual", figures=[_novelty_histogram(answers)]))
+    if maps_in(spectra):
+        caption = "The amount where it was measured. Grey is outside the model."
+        pictures = [
+            (plot_image(spectra, amount_columns(answers, number)[:, 0], name), f"Image of {name}", caption)
+            for number, name in enumerate(names)
+        ]
+        sections.append(images(spectra, pictures + _novelty_image(spectra, answers)))
+    return sections
+
+
+def _amount(amount: float, low: float, high: float) -> str:
+    span = "" if np.isnan(low) else f" ({figures(low)} to {figures(high)})"
+    return "outside the model" if np.isnan(amount) else figures(amount) + span
 
 
 def class_image(spectra: Spectra, answers: pd.DataFrame, caption: str) -> Picture:
@@ -65,15 +127,15 @@ def class_image(spectra: Spectra, answers: pd.DataFrame, caption: str) -> Pictur
     return plot_class_image(spectra.replace(labels=labels), grey="unknown"), "Class image", caption
 
 
-def novelty_image(spectra: Spectra, answers: pd.DataFrame) -> list[Picture]:
+def _novelty_image(spectra: Spectra, answers: pd.DataFrame) -> list[Picture]:
     """The column "novelty" on the maps in `spectra`, if the model gives one."""
-    if "novelty" not in answers:
+    if "novelty" not in answers or answers["novelty"].isna().all():
         return []
     axes = plot_image(spectra, answers["novelty"], "Novelty", (0, 2))
     return [(axes, "Novelty image", "Above 1, a spectrum is unlike the training spectra.")]
 
 
-def drift_section(model: Any, spectra: Spectra) -> list[Section]:
+def _drift(model: Any, spectra: Spectra) -> list[Section]:
     """A warning if the spectra as a whole have moved from the training spectra."""
     drift = model.drift(spectra) if hasattr(model, "drift") else None
     return [Section("Drift", str(drift), alarming=True)] if drift is not None and drift.exceeded else []
@@ -110,17 +172,17 @@ def _listed(answers: pd.DataFrame, columns: list[str]) -> list[dict[str, Any]]:
 
 
 def _sureness(answers: pd.DataFrame) -> Section:
-    figures = [
+    pictures = [
         (
             plot_histogram(answers["confidence"], "Confidence", (0, 1)),
             "Confidence",
             "The probability of each spectrum's likeliest class.",
         )
     ]
-    return Section("How sure", figures=[figures + novelty_histogram(answers)])
+    return Section("How sure", figures=[pictures + _novelty_histogram(answers)])
 
 
-def novelty_histogram(answers: pd.DataFrame) -> list[Picture]:
+def _novelty_histogram(answers: pd.DataFrame) -> list[Picture]:
     """How far the spectra are from the training spectra, if the model says."""
     if "novelty" not in answers:
         return []
@@ -135,28 +197,32 @@ def novelty_histogram(answers: pd.DataFrame) -> list[Picture]:
 
 
 def _training_means(model: Any, spectra: Spectra) -> Spectra | None:
-    """The mean training spectrum of each class, where the model has kept them."""
-    if (usual := getattr(model, "usual_", None)) is None:
+    """The mean training spectrum of each class, or a regressor's one, where the model has kept them."""
+    if (usual := getattr(model, "usual_", None)) is not None:
+        means, axis = usual["spectra"], model.axis_
+    elif is_regressor(model) and (memory := getattr(model, "memory_", None)) is not None:
+        means, axis = memory["x"].mean(axis=0), memory["axis"]
+    else:
         return None
-    axis = spectra.axis if model.axis_ is None else model.axis_
-    return Spectra(usual["spectra"], axis, unit=spectra.unit)
+    return Spectra(means, spectra.axis if axis is None else axis, unit=spectra.unit)
 
 
-def _unknown(model: Any, spectra: Spectra, answers: pd.DataFrame, unknown: Any) -> list[Section]:
-    if not unknown.any():
-        return []
-    rows = np.flatnonzero(unknown)[np.argsort(-answers["novelty"].to_numpy()[unknown], kind="stable")]
-    text = "These are unlike the training spectra, so their best guess is not to be trusted."
+def _unlike(
+    title: str, text: str, model: Any, spectra: Spectra, answers: pd.DataFrame, unlike: Any
+) -> Section:
+    rows = np.flatnonzero(unlike)[np.argsort(-answers["novelty"].to_numpy()[unlike], kind="stable")]
     if len(rows) > _MOST_LISTED:
         text += f" The {_MOST_LISTED} least alike are listed."
     listed = _listed(answers.iloc[rows[:_MOST_LISTED]], ["novelty", "reason", "best_guess"])
-    section = Section("Unknown spectra", text, tables={"Unknown spectra": listed})
+    section = Section(title, text, tables={title: listed}, alarming=unlike.mean() > 0.5)
     if (usual := _training_means(model, spectra)) is not None:
         drawn = answers.iloc[rows := rows[:_MOST_DRAWN]]
-        nearest = usual[pd.Index(model.classes_).get_indexer(drawn["best_guess"])]
-        caption = "The least alike, each over the mean training spectrum of its best guess, in grey."
-        section.figures = [[(plot_pairs(spectra[rows], nearest, drawn["name"]), "Unknown", caption)]]
-    return [section]
+        codes, whose = np.zeros(len(rows), int), ""
+        if not is_regressor(model):
+            codes, whose = pd.Index(model.classes_).get_indexer(drawn["best_guess"]), " of its best guess"
+        caption = f"The least alike, each over the mean training spectrum{whose}, in grey."
+        section.figures = [[(plot_pairs(spectra[rows], usual[codes], drawn["name"]), "Unlike", caption)]]
+    return section
 
 
 def _beside_training(model: Any, spectra: Spectra, answers: pd.DataFrame, unknown: Any) -> list[Section]:

@@ -85,7 +85,7 @@ def drawn_sample(spectra: Spectra) -> Spectra:
 
 
 def score_card(name: str, score: Score) -> tuple[str, str, str]:
-    return name, f"{score.value:.1%}", f"95% interval {score.low:.1%} to {score.high:.1%}"
+    return name, "none" if np.isnan(score.value) else f"{score.value:.1%}", score.interval
 
 
 def class_scores(validation: Validation) -> list[Section]:

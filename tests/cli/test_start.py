@@ -33,9 +33,8 @@ def test_predict_fills_the_cache_and_loads_nothing_that_draws(python, model, tre
 
 
 def test_every_option_of_read_is_offered():
-    assert {field.name for field in fields(Reading)} == set(inspect.signature(jr.read).parameters) - {
-        "source"
-    }
+    offered = {field.name for field in fields(Reading)}
+    assert offered ^ set(inspect.signature(jr.read).parameters) == {"source", "target", "targets"}
 
 
 def test_the_help_names_every_recipe():

@@ -48,7 +48,8 @@ def plot_residuals(
     column, name = _column(validation, target)
     truth = validation.truth[:, column]
     errors, known = validation.predicted[:, column] - truth, np.isfinite(truth)
-    ax = canvas(ax, *((4.7, 4.2) if by is None else (WIDE, 3.2)))
+    is_wide = by is not None and len(set(by)) > 8
+    ax = canvas(ax, WIDE if is_wide else 4.7, 4.2 if by is None else 3.2)
     ax.axhline(0, color=SOFT, lw=0.8)
     ax.set_ylabel("Predicted minus reference")
     if by is None:
@@ -61,10 +62,10 @@ def plot_residuals(
     ax.plot(means, "_", color=ACCENT, ms=np.clip(500 / len(names), 3, 24), mew=2)
     ax.set_xlim(-0.6, len(names) - 0.4)
     if len(names) <= _MOST_GROUPS_NAMED:
-        slant: dict[str, Any] = {"rotation": 45, "ha": "right"} if len(names) > 5 else {}
+        slant: dict[str, Any] = {"rotation": 45, "ha": "right"} if len(names) > 3 else {}
         ax.set_xticks(range(len(names)), [plain(each) for each in names], size=8, **slant)
     else:
-        ax.set(xticks=[], xlabel=f"{len(names):,}, in order of name")
+        ax.set(xticks=[], xlabel=f"All {len(names):,}, in order of name")
     return ax
 
 

@@ -1,10 +1,12 @@
 """The sections of a chemometrician's report."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from jaxraman.evaluation.amount_results import AmountValidation, figures, with_unit
+from jaxraman.preprocessing import SNV
 from jaxraman.report.amount_figures import plot_predicted, plot_residuals
 from jaxraman.report.drawing import classes_of, position
 from jaxraman.report.importance import band_importance, strongest_bands
@@ -19,8 +21,17 @@ def fitted_amounts(model: Any, spectra: Spectra, validation: AmountValidation | 
     return [
         *scores,
         _bands(model, spectra),
-        mean_spectra(drawn_sample(spectra.replace(labels=spectra.instruments)), None),
+        _means(drawn_sample(spectra.replace(labels=spectra.instruments))),
     ]
+
+
+def _means(sample: Spectra) -> Section:
+    """By instrument, standardised if there are several, since their scales may differ a millionfold."""
+    if len(classes_of(sample.labels, len(sample))[0]) < 2:
+        return mean_spectra(sample, None)
+    return replace(
+        mean_spectra(SNV().fit_transform(sample), None), text="By instrument, each spectrum standardised."
+    )
 
 
 def amount_scores(validation: AmountValidation, spectra: Spectra) -> list[Section]:

@@ -90,7 +90,7 @@ def _of_amounts(
     listed = pd.DataFrame({"Name": each["name"]})
     for number, name in enumerate(names):
         listed[name] = [_amount(*row) for row in amount_columns(each, number)]
-    first = f", the first {len(each)}" if len(each) == _MOST_LISTED else ""
+    first = ", from the top of the table" if len(each) == _MOST_LISTED else ""
     tables: dict[str, Any] = {
         "By target": amount_cells(model, answers, coverage),
         f"Amounts with {coverage:.0%} intervals{first}": listed.to_dict("records"),

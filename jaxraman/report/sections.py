@@ -71,7 +71,8 @@ def _facts(spectra: Spectra) -> Iterator[str]:
         yield f"amounts of {', '.join(map(str, spectra.targets))}{origin('targets')}"
     for name in ("groups", "instruments"):
         if (values := getattr(spectra, name)) is not None:
-            yield f"{len(encode_labels(values)[0]):,} {name}{origin(name)}"
+            count = len(encode_labels(values)[0])
+            yield f"{count:,} {name[:-1] if count == 1 else name}{origin(name)}"
 
 
 def drawn_sample(spectra: Spectra) -> Spectra:

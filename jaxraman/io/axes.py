@@ -13,6 +13,8 @@ from jaxraman.io.options import Options, option
 from jaxraman.spectra import Spectra
 
 INDEX = "index"
+# No band lies further from the laser line than this, in cm-1.
+MOST_SHIFT = 5000
 _UNITS = {
     "cm-1": r"cm\W{0,3}1|1\s*/\s*cm|wave\s*n|shift|wellenzahl",
     "nm": r"(?<![a-z])nm\b|nanomet",
@@ -102,7 +104,8 @@ def _averaged_repeats(intensity: NDArray[Any], axis: NDArray[Any]) -> tuple[NDAr
 
 
 def to_raman_shift(spectra: Spectra, laser: float) -> Spectra:
-    """Spectra in nanometres on a Raman shift axis; the intensities are left as counted."""
+    """Spectra in nm or absolute wavenumbers on a Raman shift axis; intensities are left as counted."""
     if spectra.axis[0] <= 0:
         raise ReadError(f"An axis that starts at {spectra.axis[0]:g} is not in nm; set {option('unit')}.")
-    return spectra.replace(axis=1e7 / laser - 1e7 / spectra.axis, unit="cm-1")
+    light = spectra.axis if spectra.unit != "nm" and spectra.axis[0] > MOST_SHIFT else 1e7 / spectra.axis
+    return spectra.replace(axis=1e7 / laser - light, unit="cm-1")

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxraman.errors import InputError, ReadError, listed
-from jaxraman.io.annotating.deciding import annotated, joined, spectrum_names, stored_fields
+from jaxraman.io.annotating.deciding import annotated, spectrum_names, stored_fields
 from jaxraman.io.annotating.matching import Spellings
 from jaxraman.io.annotating.sheet import read_sheet
 from jaxraman.io.axes import to_spectra
@@ -21,6 +21,7 @@ from jaxraman.io.options import Options, option
 from jaxraman.io.sources import Listing, PathLike, Source, list_source
 from jaxraman.io.tables.cells import decoded
 from jaxraman.io.tables.delimited import delimited_table
+from jaxraman.io.tables.fields import joined
 from jaxraman.spectra import Spectra, interpolate
 
 _PAPERWORK = re.compile(
@@ -66,8 +67,8 @@ def read(
         dataset: the worksheet, array, column, WITec graph or OPUS block that holds the spectra.
         axis: a file of axis values, or "FIRST:LAST" for even steps, for spectra saved without an axis.
         unit: the unit that the files' axis is in, such as "cm-1" or "nm".
-        laser: the laser line in nm, which turns an axis in nm into Raman shift.
-        raman_shift: turn an axis in nm into Raman shift by the laser line that each file records.
+        laser: the laser line in nm, which turns an axis in nm or absolute wavenumbers into Raman shift.
+        raman_shift: do that by the laser line that each file records.
         delimiter: the character between cells; or "tab" or "space".
         decimal: the decimal mark, "." or ",".
         encoding: the text encoding, such as "shift_jis".
@@ -137,7 +138,13 @@ def _parts(listing: Listing, options: Options) -> list[Part]:
         try:
             with blaming(path):
                 own = [
-                    Part(file, to_spectra(block, options), block.laser, stored_fields(block))
+                    Part(
+                        file,
+                        to_spectra(block, options),
+                        block.laser,
+                        stored_fields(block),
+                        bool(options.unit or block.unit),
+                    )
                     for block in read_blocks(path, options)
                 ]
         except ReadError as error:

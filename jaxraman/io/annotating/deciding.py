@@ -1,7 +1,6 @@
 """The one place that gives spectra their names, labels, groups, targets and instruments."""
 
 from collections import Counter
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -154,30 +153,3 @@ def stored_fields(block: Block) -> list[Field]:
         cells = ["" if value != value else repr(value) for value in column.astype(float).tolist()]
         fields.append(Field(heading, 0, cells, role="amount", origin="the stored amounts"))
     return fields
-
-
-def joined(parts: list[tuple[int, list[Field]]]) -> list[Field]:
-    """The fields of several files, each with so many spectra, end to end; blank where a file lacks one."""
-    if len(parts) == 1:
-        return parts[0][1]
-    total, start = sum(count for count, _ in parts), 0
-    whole: dict[tuple[Any, int], Field] = {}
-    for count, fields in parts:
-        roles, seen = Counter(field.role for field in fields), Counter[Any]()
-        for field in fields:
-            # One file's "class" is another's "label".
-            is_only = field.role in ("label", "subject", "group", "instrument") and roles[field.role] == 1
-            key = (field.role, "" if is_only else plain(field.heading))
-            seen[key] += 1
-            if (key, seen[key]) not in whole:
-                whole[key, seen[key]] = replace(field, cells=[""] * total, stored=None)
-            whole[key, seen[key]].cells[start : start + count] = field.cells  # type: ignore[index]
-        start += count
-    for field in whole.values():
-        arrays = [
-            f.stored for _, own in parts for f in own if f.origin == field.origin and f.stored is not None
-        ]
-        if sum(map(len, arrays)) == total:
-            are_numbers = all(array.dtype.kind in "fiu" for array in arrays)
-            field.stored = np.concatenate(arrays) if are_numbers else field.texts
-    return list(whole.values())

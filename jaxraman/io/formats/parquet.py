@@ -1,39 +1,72 @@
 """Parquet tables."""
 
+from collections.abc import Iterator, Sequence
+from itertools import batched
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pyarrow import parquet, types
 
 from jaxraman.errors import ReadError
+from jaxraman.io.axes import is_index
 from jaxraman.io.block import MAX_VALUES, Block, check_size
 from jaxraman.io.escaping import literal
 from jaxraman.io.options import Options
+from jaxraman.io.tables.cells import is_number, number
 from jaxraman.io.tables.layouts import table_blocks
 from jaxraman.io.tables.table import Table
+
+_FEWEST_POINTS = 32
 
 
 def read(path: Path, options: Options) -> list[Block]:
     with parquet.ParquetFile(path) as file:
-        check_size(file.metadata.num_rows * file.metadata.num_columns, MAX_VALUES, "values")
-        stored = file.read()
-    if not stored.num_rows:
-        raise ReadError("it has no rows.")
-    # pandas stores its index last, but an index is what the other columns are read against.
-    index = (stored.schema.pandas_metadata or {}).get("index_columns", [])
-    stored = stored.select(sorted(range(stored.num_columns), key=lambda c: stored.field(c).name not in index))
-    values = np.full((stored.num_rows, stored.num_columns), np.nan, order="F")
-    words = {}
-    for position, column in enumerate(stored.columns):
-        if types.is_floating(column.type) or types.is_integer(column.type):
-            values[:, position] = column.to_numpy()
-        else:
-            words[position] = list(range(stored.num_rows))
+        count, schema = file.metadata.num_rows, file.schema_arrow
+        check_size(count * file.metadata.num_columns, MAX_VALUES, "values")
+        if not count:
+            raise ReadError("it has no rows.")
+        # pandas stores its index last, or only its ends, but the other columns are read against it.
+        index = (schema.pandas_metadata or {}).get("index_columns", [])
+        ranged = [
+            each for each in index if isinstance(each, dict) and _says_something(each, count, schema.names)
+        ]
+        names = sorted(schema.names, key=lambda name: name not in index)
+        values = np.full((count, len(ranged) + len(names)), np.nan, order="F")
+        for position, each in enumerate(ranged):
+            values[:, position] = range(each["start"], each["stop"], each["step"])
+        words: dict[int, Sequence[int]] = {}
+        kept = {}
+        for position, column in enumerate(_columns(file, names), len(ranged)):
+            if types.is_floating(column.type) or types.is_integer(column.type):
+                values[:, position] = column.to_numpy()
+            else:
+                words[position] = range(count)
+            if not types.is_floating(column.type):
+                kept[position] = column
 
     def text(position: int) -> list[str]:
-        cells = stored.column(position).to_pylist()
+        cells = kept[position].to_pylist() if position in kept else values[:, position].tolist()
         return ["" if cell is None or cell != cell else literal(str(cell)) for cell in cells]
 
-    head = ["" if name.startswith("__index_level_") else name for name in stored.column_names]
-    table = Table([head], values, words, text, [""] * len(head), range(1, len(values) + 1))
-    return table_blocks(table, options)
+    head = [str(each["name"] or "") for each in ranged]
+    head += ["" if name.startswith("__index_level_") else name for name in names]
+    return table_blocks(Table([head], values, words, text, [""] * len(head), range(1, count + 1)), options)
+
+
+def _says_something(index: dict[str, Any], count: int, headings: list[str]) -> bool:
+    """Whether a RangeIndex is more than the numbers of some rows, which a table with an axis on top has."""
+    numbers = np.array([value for value in map(number, headings) if is_number(value)], float)
+    has_axis = len(numbers) >= _FEWEST_POINTS and not is_index(numbers)
+    is_axis = index["start"] not in (0, 1) and count >= max(_FEWEST_POINTS, len(numbers)) and not has_axis
+    return (
+        bool(is_axis or index["name"]) and len(range(index["start"], index["stop"], index["step"])) == count
+    )
+
+
+def _columns(file: parquet.ParquetFile, names: list[str]) -> Iterator[Any]:
+    """A few at a time, so that memory never holds the table twice."""
+    if len(set(names)) < len(names):
+        raise ReadError("several of its columns have one name.")
+    for some in batched(names, max(len(names) // 8, 1)):
+        yield from file.read(some, use_pandas_metadata=False).select(some).columns

@@ -27,7 +27,7 @@ def loaded_body(
     # The first row may be a header with gaps, so it is read apart and the last row stands in for it.
     plain = [body[-1], *body[1:]]
     plain = plain if decimal == "." else [line.replace(",", ".") for line in plain]
-    values, seen = _by_numpy(plain, delimiter, other)
+    values, seen = by_numpy(plain, delimiter, other)
     if values.shape != (len(body), width):
         raise ValueError("the rows differ from the model row")
     words = filled_in(values, seen, head)
@@ -67,7 +67,7 @@ def filled_in(
     return words
 
 
-def _by_numpy(lines: list[str], delimiter: str, other: list[int]) -> Parsed:
+def by_numpy(lines: list[str], delimiter: str, other: list[int]) -> Parsed:
     seen: dict[int, list[str]] = {column: [] for column in other}
 
     def keeper(cells: list[str]) -> Callable[[str], float]:

@@ -1,59 +1,23 @@
 """Tables with an axis column and a spectrum in each other column."""
 
 import re
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from jaxraman.errors import ReadError, listed
-from jaxraman.io.axes import is_axis, is_index, is_regular, unit_in
-from jaxraman.io.block import Block, tell
+from jaxraman.io.axes import is_index, unit_in
+from jaxraman.io.block import Block
 from jaxraman.io.options import Options, option
 from jaxraman.io.tables.cells import is_number, number, spoilt
-from jaxraman.io.tables.fields import Field, described, is_called, of_rows
-from jaxraman.io.tables.headings import axis_rank, names_intensity, plain, role
+from jaxraman.io.tables.fields import Field, described, is_called, is_chosen, of_rows
+from jaxraman.io.tables.headings import names_intensity, role
+from jaxraman.io.tables.readings import results, true_axis
 from jaxraman.io.tables.table import Table
 
-# B&W Tek and Wasatch save the dark, reference and raw readings beside the result.
-_RESULTS = (r"darksubtracted\d*", r"processed\d*", r"corrected\d*")
-
-
-def named_axes(table: Table) -> dict[int, int]:
-    """The rank of each numeric column whose heading names an axis."""
-    ranks = {
-        c: rank for row in table.head for c, cell in enumerate(row) if (rank := axis_rank(cell)) is not None
-    }
-    return {c: rank for c, rank in sorted(ranks.items()) if not table.is_text(c) and not table.is_blank(c)}
-
-
-def data_columns(table: Table) -> list[int]:
-    return [
-        column for column in range(table.width) if not table.is_text(column) and not table.is_blank(column)
-    ]
-
-
-def find_axis_columns(table: Table) -> list[int]:
-    """The axis column, or one for each spectrum where they alternate; empty if there is none."""
-    values, columns = table.values, data_columns(table)
-    if ranks := named_axes(table):
-        usable = {column: rank for column, rank in ranks.items() if is_axis(values[:, column])}
-        return [column for column, rank in usable.items() if rank == min(usable.values())]
-    if len(columns) < 2:
-        return []
-    first, second = values[:, columns[0]], values[:, columns[1]]
-    if len(columns) > 2 and is_index(first) and is_axis(second) and is_regular(second):
-        return [columns[1]]
-    if not is_axis(first):
-        return [columns[1]] if len(columns) == 2 and is_regular(second) and is_axis(second) else []
-    pairs = columns[::2]
-    alternate = len(columns) % 2 == 0 and all(_is_another_axis(values[:, c], first) for c in pairs[1:])
-    return pairs if alternate else columns[:1]
-
-
-def _is_another_axis(values: NDArray[Any], first: NDArray[Any]) -> bool:
-    overlaps = np.nanmin(values) < np.nanmax(first) and np.nanmax(values) > np.nanmin(first)
-    return np.array_equal(values, first) or bool(overlaps and is_axis(values) and is_regular(values))
+_UNIT = re.compile(r"(?i)[(\[].*[)\]]|counts?|cts|a\.? ?u\.?|%|nm|cm\W*1|1/cm")
 
 
 def column_unit(table: Table, column: int) -> str | None:
@@ -64,11 +28,11 @@ def read_columns(table: Table, axes: list[int], options: Options) -> list[Block]
     """The spectra beside `axes`; with no axis, every numeric column is one."""
     if axes and not table.head and not table.first[axes[0]].strip():
         table = table.with_first_row_as_head()
-    columns = _spectrum_columns(table, axes, options.dataset)
+    axes, columns = _axes_and_spectra(table, axes, options.dataset)
     table.check_numeric(columns)
-    known = described(_header_fields(table, columns, axes), options)
+    known = described(_header_fields(table, columns, axes, options), options)
     if not axes:
-        return [Block(table.values[:, columns].T, None, **known)]
+        return [Block(table.of_columns(columns).T, None, **known)]
     table.check_numeric(axes)
     check_first_line(table, axes[0])
     owners = np.maximum(np.searchsorted(axes, columns) - 1, 0)
@@ -76,16 +40,18 @@ def read_columns(table: Table, axes: list[int], options: Options) -> list[Block]
     blocks = []
     for owner in sorted(set(owners.tolist())):
         own = np.flatnonzero(owners == owner)
-        axis, intensity = table.values[:, axes[owner]], table.values[:, np.array(columns)[own]].T
-        inside = _measured_span(axis, intensity, table)
-        unit = stated_unit or column_unit(table, axes[owner])
-        blocks.append(Block(intensity[:, inside], axis[inside], unit, **of_rows(known, own.tolist())))
+        axis, unit = table.values[:, axes[owner]], stated_unit or column_unit(table, axes[owner])
+        intensity = table.of_columns([columns[index] for index in own]).T
+        for rows, span in _measured_spans(axis, intensity, table):
+            blocks.append(
+                Block(intensity[rows, span], axis[span], unit, **of_rows(known, own[rows].tolist()))
+            )
     return blocks
 
 
-def _spectrum_columns(table: Table, axes: list[int], dataset: str | None) -> list[int]:
-    skipped = {*axes, *named_axes(table)}
-    columns = [column for column in data_columns(table) if column not in skipped]
+def _axes_and_spectra(table: Table, axes: list[int], dataset: str | None) -> tuple[list[int], list[int]]:
+    skipped = {*axes, *table.named_axes}
+    columns = [column for column in table.data_columns if column not in skipped]
     if axes:
         columns = [c for c in columns if c > axes[0] or not is_index(table.values[:, c])]
     if not columns:
@@ -94,23 +60,25 @@ def _spectrum_columns(table: Table, axes: list[int], dataset: str | None) -> lis
         rows = table.head or [[""] * table.width]
         chosen = [c for c in columns if any(is_called(dataset, row[c], c + 1) for row in rows)]
         if not chosen:
-            there = listed(table.heading(c).strip() or c + 1 for c in columns)
+            there = listed(_name(table, c) or c + 1 for c in columns)
             raise ReadError(f"it has no column for {option('dataset', dataset)}; it has {there}.")
-        return chosen
-    if len(columns) > 1 and table.head:
-        for pattern in _RESULTS:
-            if results := [c for c in columns if re.fullmatch(pattern, plain(table.heading(c)))]:
-                return results
-        headings = [row[c].strip() for row in table.head for c in columns]
-        if len(columns) < 6 and {"dark", "reference"} <= set(map(plain, headings)):
-            there = listed(headings[: len(columns)])
-            raise ReadError(
-                f"its columns {there} are stages of one reading; choose with {option('dataset')}."
-            )
-    return columns
+        return axes, chosen
+    if len(axes) == 1 < len(columns):
+        lines = [*axes, *columns]
+        best, count = true_axis([_name(table, c) for c in lines], lambda i: table.values[:, lines[i]])
+        axes, columns = (axes if axes[0] in table.named_axes else [lines[best]]), lines[count:]
+    is_raman = bool(axes) and table.named_axes.get(axes[0]) == 0
+    kept = results([_name(table, c) for c in columns], lambda i: table.values[:, columns[i]], is_raman)
+    return axes, [columns[index] for index in kept]
 
 
-def _header_fields(table: Table, columns: list[int], axes: list[int]) -> list[Field]:
+def _name(table: Table, column: int) -> str:
+    """The lowest heading of a column that is more than a unit."""
+    cells = (row[column].strip() for row in reversed(table.head))
+    return next((cell for cell in cells if cell and not _UNIT.fullmatch(cell)), "")
+
+
+def _header_fields(table: Table, columns: list[int], axes: list[int], options: Options) -> list[Field]:
     fields = []
     for position, row in enumerate(table.head, 1):
         cells = [row[column] for column in columns]
@@ -120,11 +88,13 @@ def _header_fields(table: Table, columns: list[int], axes: list[int]) -> list[Fi
         corner = row[0] if 0 not in columns and len(axes) < 2 else ""
         if len(table.head) == 1 and role(corner) in ("x", "name", "sample", "time"):
             corner = ""  # It heads the axis, not the row.
-        if len(columns) > 1 or (role(corner) in ("label", "group") and table.width == 2):
+        if len(columns) > 1 or (
+            table.width == 2 and (role(corner) in ("label", "group") or is_chosen(corner, -1, options))
+        ):
             seen = {cell.strip() for cell in cells}
             # pandas numbers repeated headings: a, a.1, a.2.
             cells = [base if (base := re.sub(r"(?<=\D)\.\d+$", "", c)) in seen else c for c in cells]
-            if not all(map(names_intensity, cells)):
+            if not all(names_intensity(cell) or _UNIT.fullmatch(cell.strip()) for cell in cells):
                 origin = f"the header row {corner.strip()!r}" if corner.strip() else f"header row {position}"
                 fields.append(Field(corner, position, cells, table.decimal, origin=origin))
     return fields
@@ -139,15 +109,16 @@ def check_first_line(table: Table, axis_column: int) -> None:
             raise ReadError(f"the line before line {table.lines[0]} has text or a gap in place of a number.")
 
 
-def _measured_span(axis: NDArray[Any], intensity: NDArray[Any], table: Table) -> slice:
-    """The rows between the first and the last that have every value."""
-    missing = np.isnan(intensity)
-    whole = np.flatnonzero(~(np.isnan(axis) | missing.any(0)))
-    if not len(whole):
-        raise ReadError("no row has both an axis value and every intensity.")
-    span = slice(whole[0], whole[-1] + 1)
-    if len(gaps := np.flatnonzero(np.isnan(axis[span]))):
-        raise ReadError(f"line {table.lines[span.start + gaps[0]]} has no axis value.")
-    if len(intensity) > 1 and (~np.isnan(axis) & ~missing.all(0)).sum() > span.stop - span.start:
-        tell(f"Columns of unequal length were cut to their overlap, {axis[whole[0]]:g}-{axis[whole[-1]]:g}.")
-    return span
+def _measured_spans(axis: NDArray[Any], intensity: NDArray[Any], table: Table) -> list[tuple[slice, slice]]:
+    """Each run of spectra that start and end alike, with its points: a short column cuts no other."""
+    known = ~np.isnan(intensity)
+    known &= ~np.isnan(axis)
+    if known.all():
+        return [(slice(None), slice(None))]
+    if not known.any(1).all():
+        raise ReadError("one of its columns has no intensity at any axis value.")
+    ends = np.column_stack([known.argmax(1), len(axis) - known[:, ::-1].argmax(1)])
+    if len(gaps := np.flatnonzero(np.isnan(axis[ends.min() : ends.max()]))):
+        raise ReadError(f"line {table.lines[ends.min() + gaps[0]]} has no axis value.")
+    starts = [0, *(np.flatnonzero(np.diff(ends, axis=0).any(1)) + 1), len(ends)]
+    return [(slice(first, last), slice(*ends[first])) for first, last in pairwise(starts)]

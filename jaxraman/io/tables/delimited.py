@@ -9,6 +9,7 @@ from jaxraman.errors import ReadError
 from jaxraman.io.options import Options, option
 from jaxraman.io.tables.bulk import loaded_body
 from jaxraman.io.tables.cells import decimal_mark, is_number, number, records, split
+from jaxraman.io.tables.orange import orange_header
 from jaxraman.io.tables.table import (
     Table,
     body_span,
@@ -38,16 +39,17 @@ def delimited_table(text: str, options: Options) -> Table:
     kept = [i for i, line in enumerate(everything, 1) if line[-1:].isdigit() or not _BLANK.fullmatch(line)]
     lines = [everything[i - 1] for i in kept]
     delimiter = options.delimiter or _delimiter([lines[i] for i in samples(len(lines))])
+    extra, roles = orange_header([split(_QUOTED_BREAK.sub("", line), delimiter) for line in lines[:3]])
+    del lines[1 : 1 + extra], kept[1 : 1 + extra]
     row = cache(lambda index: split(lines[index], delimiter))
     rows = [row(i) for i in samples(len(lines))]
-    decimal = options.decimal or _decimal(rows, lines, delimiter)
+    decimal = options.decimal or _decimal([*rows, row(0)] if lines else [], lines, delimiter)
     model = model_row(rows, decimal)
     if model is None:
         raise ReadError("it holds no table of numbers.")
 
     span = body_span(row, len(lines), model, decimal)
     above = lines[: span.start]
-    head = header_rows([_headings(line, delimiter) for line in above[-_MOST_HEADER_ROWS:]], model, decimal)
     body, where = lines[span.start : span.stop], kept[span.start : span.stop]
     try:
         table = loaded_body(body, where, model, delimiter, decimal)
@@ -55,13 +57,9 @@ def delimited_table(text: str, options: Options) -> Table:
         chosen = [i for i, line in enumerate(body) if not i or not _is_aside(line, above[-2:], delimiter)]
         cells = [split(body[i], delimiter) for i in chosen]
         table = parsed_body(cells, [where[i] for i in chosen], model, decimal)
-    return replace(
-        table,
-        head=head,
-        delimiter=delimiter,
-        above=row(span.start - 1) if above else [],
-        notes="\n".join(above),
-    )
+    head = header_rows([_headings(line, delimiter) for line in above[-_MOST_HEADER_ROWS:]], model, decimal)
+    last = row(span.start - 1) if above else []
+    return replace(table, head=head, delimiter=delimiter, above=last, notes="\n".join(above), roles=roles)
 
 
 def _delimiter(lines: list[str]) -> str:

@@ -1,5 +1,6 @@
 """What a table, a sheet or a level of folders says of each spectrum."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -180,3 +181,30 @@ def _is_bare_position(field: Field) -> bool:
 def _counts_rows(field: Field) -> bool:
     numbers = field.numbers
     return bool(numbers[0] in (0, 1) and (np.diff(numbers) == 1).all())
+
+
+def joined(parts: list[tuple[int, list[Field]]]) -> list[Field]:
+    """The fields of several files, each with so many spectra, end to end; blank where a file lacks one."""
+    if len(parts) == 1:
+        return parts[0][1]
+    total, start = sum(count for count, _ in parts), 0
+    whole: dict[tuple[Any, int], Field] = {}
+    for count, fields in parts:
+        roles, seen = Counter(field.role for field in fields), Counter[Any]()
+        for field in fields:
+            # One file's "class" is another's "label".
+            is_only = field.role in ("label", "subject", "group", "instrument") and roles[field.role] == 1
+            key = (field.role, "" if is_only else plain(field.heading))
+            seen[key] += 1
+            if (key, seen[key]) not in whole:
+                whole[key, seen[key]] = replace(field, cells=[""] * total, stored=None)
+            whole[key, seen[key]].cells[start : start + count] = field.cells  # type: ignore[index]
+        start += count
+    for field in whole.values():
+        arrays = [
+            f.stored for _, own in parts for f in own if f.origin == field.origin and f.stored is not None
+        ]
+        if sum(map(len, arrays)) == total:
+            are_numbers = all(array.dtype.kind in "fiu" for array in arrays)
+            field.stored = np.concatenate(arrays) if are_numbers else field.texts
+    return list(whole.values())

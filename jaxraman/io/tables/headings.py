@@ -7,11 +7,12 @@ from functools import lru_cache
 _UNIT = r"(in)?(rel)?(cm1?|1cm|nm|[uμ]m|ev)?"
 # From the axis most wanted to the least, for files that hold several.
 _AXES = (
-    r"(raman)?shifts?",
+    r"(raman)?(shifts?|verschiebung)|rel(ative)?wavenumbers?",
     r"wave(n(umber|um|o)s?)?|wn|wellenzahl|freq(uency|uencies)?|(rel)?(cm1|1cm)",
     r"wavelengths?|wellenlänge|lambda|wl|nm",
+    r"abs(olute)?(wavenumbers?|cm1)",
     r"(x|spectral)?axis|energy",
-    r"pixels?|channel",
+    r"(pixels?|channel)(no|number|index)?",
 )
 _ID = r"s?(id|no|nr|num|number|nummer|name|code|key|identifier)?"
 PERSONS = (
@@ -43,8 +44,8 @@ _ROLES = {
     "replicate": rf"({BATCHES}|{_REPLICATES}){_ID}",
     "instrument": rf"({INSTRUMENTS}){_ID}",
     "name": r"names?|(file|spectrum|measurement|datei)s?(name|path|id)?s?|path|id",
-    "x": r"(pos(ition)?)?x(pos(ition)?)?([uμm]m)?|coordinates?1?",
-    "y": r"(pos(ition)?)?y(pos(ition)?)?([uμm]m)?",
+    "x": r"(pos(ition)?|map)?x(pos(ition)?)?([uμm]m)?|coordinates?1?",
+    "y": r"(pos(ition)?|map)?y(pos(ition)?)?([uμm]m)?",
     "z": r"(pos(ition)?)?z(pos(ition)?)?([uμm]m)?|depth([uμm]m)?|coordinate\d+",
     "time": r"(elapsed)?times?(s|sec|ms|min|h)?",
     "unit": r"axisunit",
@@ -68,6 +69,8 @@ def plain(heading: str) -> str:
 def axis_rank(heading: str) -> int | None:
     """Where a heading stands among the names of an axis, lower being better; None if it is not one."""
     name = plain(heading)
+    if name[:1].isdigit() and not name.startswith("1cm"):
+        return None
     return next((i for i, axis in enumerate(_AXES) if re.fullmatch(rf"({axis}){_UNIT}\d*", name)), None)
 
 

@@ -1,16 +1,18 @@
-"""Large, regular text tables, which Arrow parses from the file without its passing through Python."""
+"""Large, regular text tables, parsed a chunk at a time so that memory holds little but the numbers."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import accumulate
+from functools import partial
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from jaxraman._runtime.threads import workers
+from jaxraman._runtime.threads import cores, workers
 from jaxraman.io.options import Options
-from jaxraman.io.tables.bulk import filled_in
+from jaxraman.io.tables.bulk import Parsed, by_numpy, filled_in
 from jaxraman.io.tables.cells import is_number, number, text_of
 from jaxraman.io.tables.delimited import delimited_table
 from jaxraman.io.tables.table import Table
@@ -19,8 +21,11 @@ from jaxraman.io.tables.table import Table
 _LARGE_BYTES = 2**22
 _OPENING_BYTES = 2**18
 _MOST_DESCRIBING_COLUMNS = 32
-# Each column of each block has a fixed cost, which small blocks of a wide table do not repay.
-_BLOCK_BYTES_A_COLUMN = 2**14
+# Each column of each chunk has a fixed cost, which small chunks of a wide table do not repay.
+_CHUNK_BYTES_A_COLUMN = 2**12
+_LEAST_CHUNK_BYTES = 2**20
+_CHUNKS_A_THREAD = 8
+_GAPS = ["", "NA", "N/A", "#N/A", "n/a"]
 
 
 def large_table(path: Path, options: Options) -> Table | None:
@@ -29,74 +34,130 @@ def large_table(path: Path, options: Options) -> Table | None:
         return None
     try:
         with path.open("rb") as file:
-            opening = text_of(b"".join(file.readlines(_OPENING_BYTES)))
+            lines = file.readlines(_OPENING_BYTES)
+            lines += [file.readline() for _ in range(8 - len(lines))]
+        opening = text_of(b"".join(lines))
         start = delimited_table(opening, options)
-        is_plain = start.delimiter not in (" ", start.decimal) and "##JCAMP" not in opening.upper()
-        return _continued(start, path) if is_plain else None
-    except ValueError:
+        if start.delimiter == start.decimal or "##JCAMP" in opening.upper() or b"\0" in lines[0]:
+            return None
+        return _continued(start, path, sum(map(len, lines[: start.lines[1] - 1])))
+    except (ValueError, IndexError):
         return None
 
 
-def _continued(start: Table, path: Path) -> Table:
+def _continued(start: Table, path: Path, offset: int) -> Table:
+    """The whole table, given its opening rows and the `offset` of its body's second line."""
     # What could be a label is kept as written, since 007 is not 7.
     rows = [start.first, *start.head[-1:]]
-    worded = {
-        c for cells in rows for c, cell in enumerate(cells) if not is_number(number(cell, start.decimal))
-    }
-    kept = sorted({*start.words, *np.flatnonzero(np.isnan(start.values).any(0)).tolist()})
-    if len(worded) < min(_MOST_DESCRIBING_COLUMNS, start.width / 2):
-        kept = sorted({*kept, *worded})
+    worded = {c for row in rows for c, cell in enumerate(row) if not is_number(number(cell, start.decimal))}
+    is_few = len(worded) < min(_MOST_DESCRIBING_COLUMNS, start.width / 2)
+    kept = sorted({*start.words, *(worded if is_few else ())})
     if len(kept) == start.width:
-        raise ValueError("every column has gaps")
+        raise ValueError("every column has text")
 
-    parsed = _parsed(start, path, range(start.width), kept)
-    seen = {column: _cells(start.first[column], parsed.column(column)) for column in kept}
-    values = np.empty((len(parsed) + 1, start.width), order="F")
-    # A column of numbers stands in for each of the others, so that a batch converts in one piece.
-    numeric = sorted(set(range(start.width)) - set(kept))
-    batches = parsed.select([numeric[0] if c in seen else c for c in range(start.width)]).to_batches()
-
-    def fill(batch: Any, end: int) -> None:
-        values[1 + end - len(batch) : 1 + end] = batch.to_tensor(row_major=False).to_numpy()
-
-    with workers(len(batches)) as each:
-        list(each(fill, batches, accumulate(map(len, batches))))
+    most = 2 + sum(chunk.count(b"\n") for chunk in _chunks(start, path, offset))
+    # A long table is read a column at a time, and a wide one a row at a time.
+    values = np.empty((most, start.width), order="F" if start.width < _MOST_DESCRIBING_COLUMNS else "C")
+    seen = {column: [start.first[column]] for column in kept}
+    places, end = [np.array(start.lines[:1])], 1
+    for (numbers, cells), lines in _parsed(start, path, offset, kept):
+        values[end : end + len(numbers)] = numbers
+        end += len(numbers)
+        places.append(lines)
+        for column in kept:
+            seen[column] += cells[column]
+    values = values[:end]
     words = filled_in(values, seen, start.between(0, 1), start.decimal)
     if not np.allclose(values[: len(start.values)], start.values, rtol=1e-12, atol=0, equal_nan=True):
-        raise ValueError("Arrow counts the lines differently")
+        raise ValueError("the parsers count the lines differently")
 
     def text(column: int) -> list[str]:
         if column in seen:
             return seen[column]
-        return _cells(start.first[column], _parsed(start, path, [column], [column]).column(0))
+        again = _parsed(start, path, offset, sorted({*kept, column}))
+        return [start.first[column], *(cell for (_, cells), _ in again for cell in cells[column])]
 
-    lines = range(start.lines[0], start.lines[0] + len(values))
-    return replace(start, values=values, words=words, text=text, lines=lines)
+    return replace(start, values=values, words=words, text=text, lines=np.concatenate(places))
 
 
-def _parsed(start: Table, path: Path, columns: Iterable[int], worded: Collection[int]) -> Any:
-    """Some columns of the rows below the body's first; raises ValueError if any row is irregular."""
+def _chunks(start: Table, path: Path, offset: int) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        file.seek(offset)
+        while chunk := file.read(_chunk_bytes(start)):
+            yield chunk + file.readline()
+
+
+def _chunk_bytes(start: Table) -> int:
+    return min(max(start.width * _CHUNK_BYTES_A_COLUMN, _LEAST_CHUNK_BYTES), 2**25)
+
+
+def _parsed(start: Table, path: Path, offset: int, kept: list[int]) -> Iterator[tuple[Parsed, NDArray[Any]]]:
+    """Each chunk, and the line of each of its rows; raises ValueError if any row is irregular."""
+    threads = max(min(cores(), path.stat().st_size // (_CHUNKS_A_THREAD * _chunk_bytes(start))), 1)
+    line = start.lines[1]
+    with workers(threads) as each:
+        for chunks in batched(_chunks(start, path, offset), threads):
+            for parsed, rows, count in each(partial(_parsed_chunk, start, kept), chunks):
+                if parsed is not None:
+                    yield parsed, line + np.asarray(rows, np.int32)
+                line += count
+
+
+def _parsed_chunk(start: Table, kept: list[int], chunk: bytes) -> tuple[Parsed | None, Any, int]:
+    """Its numbers and text, which of its lines are rows, and how many lines it has."""
+    count = chunk.count(b"\n") + (not chunk.endswith(b"\n"))
+    try:
+        parsed = _by_arrow(start, kept, chunk)
+        if len(parsed[0]) == count and not _has_an_empty_row(parsed[0], kept):
+            return parsed, np.arange(count), count
+    except ValueError:
+        pass
+    lines = chunk.split(b"\n")
+    rows = [row for row, line in enumerate(lines) if line.strip(b' \t\r,;|"')]
+    if not rows:
+        return None, rows, count
+    chunk = b"\n".join(lines[row] for row in rows)
+    try:
+        parsed = _by_arrow(start, kept, chunk)
+    except ValueError:  # Such as columns lined up with spaces.
+        if start.decimal != ".":
+            raise
+        parsed = by_numpy(chunk.decode().split("\n"), start.delimiter, kept)
+    if parsed[0].shape != (len(rows), start.width):
+        raise ValueError("the rows differ from the opening ones")
+    return parsed, rows, count
+
+
+def _has_an_empty_row(values: NDArray[Any], kept: Sequence[int]) -> bool:
+    first = next(column for column in range(values.shape[1]) if column not in kept)
+    return bool(np.isnan(values[np.isnan(values[:, first])]).all(1).any())
+
+
+def _by_arrow(start: Table, kept: list[int], chunk: bytes) -> Parsed:
     import pyarrow
     from pyarrow import csv
 
-    text = pyarrow.dictionary(pyarrow.int32(), pyarrow.string())
-    block = min(max(start.width * _BLOCK_BYTES_A_COLUMN, 2**21), 2**26)
-    types = {str(c): text if c in worded else pyarrow.float64() for c in columns}
-    names = list(map(str, range(start.width)))
-    with pyarrow.memory_map(str(path)) as file:
-        return csv.read_csv(
-            file,
-            csv.ReadOptions(block_size=block, skip_rows=start.lines[0], column_names=names),
-            csv.ParseOptions(delimiter=start.delimiter),
-            csv.ConvertOptions(
-                column_types=types, include_columns=list(types), null_values=[], decimal_point=start.decimal
-            ),
-        )
-
-
-def _cells(first: str, column: Any) -> list[str]:
-    """A column as text, in which equal cells are one object: a long table repeats a few very often."""
-    cells = [first]
-    for chunk in column.chunks:
-        cells += np.array(chunk.dictionary.to_pylist(), object)[chunk.indices.to_numpy()].tolist()
-    return cells
+    text, real = pyarrow.dictionary(pyarrow.int32(), pyarrow.string()), pyarrow.float64()
+    types = dict.fromkeys(map(str, range(start.width)), real) | dict.fromkeys(map(str, kept), text)
+    # Arrow's own pool keeps what it has freed.
+    pool = pyarrow.system_memory_pool()
+    table = csv.read_csv(
+        pyarrow.py_buffer(chunk),
+        csv.ReadOptions(use_threads=False, block_size=len(chunk) + 1, column_names=list(types)),
+        csv.ParseOptions(delimiter=start.delimiter),
+        csv.ConvertOptions(column_types=types, null_values=_GAPS, decimal_point=start.decimal),
+        memory_pool=pool,
+    )
+    if not len(table):
+        raise ValueError("it has only empty lines")
+    (batch,) = table.combine_chunks().to_batches()
+    # Equal cells are one object, since a long table repeats a few very often.
+    columns = {column: batch.column(column) for column in kept}
+    cells = {
+        c: np.array(a.dictionary.to_pylist(), object)[a.indices.to_numpy()].tolist()
+        for c, a in columns.items()
+    }
+    # A column of numbers stands in for each of the others, so that the batch converts in one piece.
+    numeric = next(column for column in range(start.width) if column not in cells)
+    numbers = batch.select([numeric if column in cells else column for column in range(start.width)])
+    return numbers.to_tensor(null_to_nan=True, row_major=False, memory_pool=pool).to_numpy(), cells

@@ -1,27 +1,35 @@
-"""Deciding whether a table has its spectra in rows, in columns or in long form."""
+"""Where a table has its axis, and so whether its spectra are in rows, in columns or in long form."""
 
 import re
+from itertools import groupby
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from jaxraman.errors import ReadError
-from jaxraman.io.axes import is_index, is_regular
+from jaxraman.io.axes import is_axis, is_index, is_regular, repeats_often
 from jaxraman.io.block import Block, NotSpectraError, tell
 from jaxraman.io.options import Options, option
-from jaxraman.io.tables.columns import data_columns, find_axis_columns, named_axes, read_columns
-from jaxraman.io.tables.headings import role
-from jaxraman.io.tables.long import looks_long, read_long
-from jaxraman.io.tables.rows import AxisRow, find_axis_row, read_rows
+from jaxraman.io.tables.columns import read_columns
+from jaxraman.io.tables.fields import is_chosen
+from jaxraman.io.tables.headings import axis_rank, role
+from jaxraman.io.tables.long import rarely_changes, read_long
+from jaxraman.io.tables.peaks import check_not_peaks
+from jaxraman.io.tables.rows import AxisRow, axis_cell, read_rows
 from jaxraman.io.tables.table import Table
 
 _FEWEST_LIKELY_POINTS = 32
+_MOST_LONG_COLUMNS = 32
 
 
 def table_blocks(table: Table, options: Options) -> list[Block]:
     """The spectra in `table`, in the layout given or the one that fits."""
     table, layout = _without_totals(table), options.layout
-    row = find_axis_row(table) if layout in (None, "rows") else None
-    axes = find_axis_columns(table) if layout in (None, "columns") else []
+    if layout is None:
+        check_not_peaks(table)
+    row = _axis_row(table) if layout in (None, "rows") else None
+    axes = _axis_columns(table) if layout in (None, "columns") else []
     layout = layout or _layout(table, row, axes, options)
     if layout == "long":
         blocks = read_long(table, options)
@@ -50,19 +58,86 @@ def _without_totals(table: Table) -> Table:
     return table.between(0, last) if is_sum and totals.any() else table
 
 
+def _axis_row(table: Table) -> AxisRow | None:
+    """The header row, or first row, that holds an axis, also as "400 cm-1" or "X400"."""
+    heads = table.head[::-1]
+    heads.sort(key=lambda row: 9 if (rank := axis_rank(row[0])) is None else rank)
+    for cells, in_body in [*((row, False) for row in heads), (table.first, True)]:
+        parts = [axis_cell(cell, table.decimal, in_body) for cell in cells]
+        wordings = [wording for wording, _ in parts]
+        runs = [list(run) for key, run in groupby(range(len(cells)), wordings.__getitem__) if key is not None]
+        run = max(runs, key=len, default=[])
+        axis = np.array([parts[column][1] for column in run])
+        wording = str(parts[run[0]][0]) if run else ""
+        if len(run) < 2 or not is_axis(axis) or (wording and is_index(axis) and len(run) < 8):
+            continue
+        headed = table.with_first_row_as_head() if in_body else table
+        return AxisRow(headed, range(run[0], run[-1] + 1), axis, wording, cells, in_body)
+    return None
+
+
+def _axis_columns(table: Table) -> list[int]:
+    """The axis column, or one for each spectrum where they alternate; empty if there is none."""
+    values, columns = table.values, table.data_columns
+    if ranks := table.named_axes:
+        usable = {column: rank for column, rank in ranks.items() if is_axis(values[:, column])}
+        return [column for column, rank in usable.items() if rank == min(usable.values())]
+    if len(columns) < 2:
+        return []
+    first, second = values[:, columns[0]], values[:, columns[1]]
+    if len(columns) > 2 and is_index(first) and is_axis(second) and is_regular(second):
+        return [columns[1]]
+    if not is_axis(first):
+        return [columns[1]] if len(columns) == 2 and is_regular(second) and is_axis(second) else []
+    pairs = columns[::2]
+    alternate = len(columns) % 2 == 0 and all(_is_another_axis(values[:, c], first) for c in pairs[1:])
+    return pairs if alternate else columns[:1]
+
+
+def _is_another_axis(values: NDArray[Any], first: NDArray[Any]) -> bool:
+    overlaps = np.nanmin(values) < np.nanmax(first) and np.nanmax(values) > np.nanmin(first)
+    return np.array_equal(values, first) or bool(overlaps and is_axis(values) and is_regular(values))
+
+
+def _looks_long(table: Table) -> bool:
+    """Whether columns tell spectra apart that follow one another, or the axis starts again."""
+    columns, values = table.data_columns, table.values
+    if table.width > _MOST_LONG_COLUMNS or len(columns) < 2:
+        return False
+    ranks = table.named_axes
+    axis = min(ranks, key=ranks.__getitem__) if ranks else columns[-2]
+    before = [column for column in columns if column < axis and column not in ranks]
+    has_text = any(map(table.is_text, range(table.width)))
+    if has_text and (len(columns) <= max(len(ranks), 1) + 1 or (ranks and not is_axis(values[:, axis]))):
+        return True
+    if ranks:
+        return repeats_often(values[:, axis]) or any(rarely_changes(values[:, c]) for c in before)
+    if not before:
+        _, counts = np.unique(values[:, axis], return_counts=True)
+        return counts.min() > 1 and is_axis(values[: len(counts), axis])
+    keys = values[:, before]
+    changes = np.flatnonzero((keys != keys[0]).any(1))
+    first = values[: changes[0] if len(changes) else None, axis]
+    return all(map(rarely_changes, keys.T)) and is_axis(first)
+
+
 def _layout(table: Table, row: AxisRow | None, axes: list[int], options: Options) -> str:
-    if row and 0 not in row.columns and not named_axes(table):
+    if row and 0 not in row.columns and not table.named_axes:
         corner = role(row.cells[0])
         if corner == "name" or ((corner or len(row.axis) > _FEWEST_LIKELY_POINTS) and 0 not in axes):
             return "rows"
     stated = row is not None and (not row.in_body or any(map(role, table.first)))
-    if (named_axes(table) or not stated) and looks_long(table):
+    if (table.named_axes or not stated) and _looks_long(table):
         return "long"
+    # Amounts that rise along a header row are no axis; nor are those that rise down the first column.
+    if row and axes and is_chosen(row.cells[0], -1, options):
+        is_even = is_regular(table.values[:, 0]) and len(table.values) > len(row.axis)
+        return "columns" if is_even or len(table.head) > 1 else "rows"
     if row and axes:
         return _either(table, row, axes[0])
     if axes:
         return "columns"
-    if row and (stated or len(row.axis) >= 8 or len(row.columns) < len(data_columns(table)) or table.words):
+    if row and (stated or len(row.axis) >= 8 or len(row.columns) < len(table.data_columns) or table.words):
         return "rows"
     if options.axis is not None:
         down = not isinstance(options.axis, tuple) and len(options.axis) == len(table.values) != table.width
@@ -80,20 +155,30 @@ def _either(table: Table, row: AxisRow, column: int) -> str:
     counts_down, counts_across = is_index(down[row.in_body :]), is_index(row.axis)
     if counts_down > counts_across:
         return "columns" if column in row.columns and len(row.axis) < 8 else "rows"
-    if column in named_axes(table) or counts_across > counts_down:
+    across, tall = len(row.axis) >= _FEWEST_LIKELY_POINTS, len(down) >= _FEWEST_LIKELY_POINTS
+    if across and not tall and not counts_across and column in row.table.words:
+        return "rows"
+    if column in table.named_axes or counts_across > counts_down:
         return "columns"
     if role(row.cells[column]) not in (None, "x", "sample") or column in row.table.words:
         return "rows"
-    across, tall = len(row.axis) >= _FEWEST_LIKELY_POINTS, len(down) >= _FEWEST_LIKELY_POINTS
     if across != tall:
         return "rows" if across else "columns"
     if column in row.columns and (len(row.axis) < 8 or is_regular(down) != is_regular(row.axis)):
         return "rows" if is_regular(row.axis) else "columns"
+    if across and _is_spectral(row.axis) != _is_spectral(down[row.in_body :]):
+        return "rows" if _is_spectral(row.axis) else "columns"
     if row.wording and not across:
         return "columns"
     raise ReadError(
         f"its top row and its first column could each be the axis; set {option('layout')} to rows or columns."
     )
+
+
+def _is_spectral(values: NDArray[Any]) -> bool:
+    """Whether the values could be nm or cm-1, and do not start from nothing as times and depths do."""
+    values = np.sort(values[np.isfinite(values)])
+    return bool(values[-1] > 200 and np.ptp(values) > 20 and abs(values[0]) > 1.01 * (values[1] - values[0]))
 
 
 def _without_empty_edges(block: Block) -> Block:

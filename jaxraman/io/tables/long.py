@@ -6,51 +6,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxraman.errors import ReadError, listed
-from jaxraman.io.axes import is_axis, repeats_often
+from jaxraman.io.axes import repeats_often
 from jaxraman.io.block import Block
 from jaxraman.io.options import Options, option
-from jaxraman.io.tables.columns import check_first_line, column_unit, data_columns, named_axes
+from jaxraman.io.tables.columns import check_first_line, column_unit
 from jaxraman.io.tables.fields import Field, described, is_called, is_chosen, of_rows
 from jaxraman.io.tables.headings import names_intensity, role
+from jaxraman.io.tables.readings import results
 from jaxraman.io.tables.table import Table
 
-_MOST_COLUMNS = 32
 
-
-def _rarely_changes(values: NDArray[Any]) -> bool:
+def rarely_changes(values: NDArray[Any]) -> bool:
     return 3 * int(np.count_nonzero(np.diff(np.nan_to_num(values)))) < len(values)
-
-
-def looks_long(table: Table) -> bool:
-    """Whether columns tell spectra apart that follow one another, or the axis starts again."""
-    columns, values = data_columns(table), table.values
-    if table.width > _MOST_COLUMNS or len(columns) < 2:
-        return False
-    ranks = named_axes(table)
-    axis = min(ranks, key=ranks.__getitem__) if ranks else columns[-2]
-    before = [column for column in columns if column < axis and column not in ranks]
-    has_text = any(map(table.is_text, range(table.width)))
-    if has_text and (len(columns) <= max(len(ranks), 1) + 1 or (ranks and not is_axis(values[:, axis]))):
-        return True
-    if ranks:
-        return repeats_often(values[:, axis]) or any(_rarely_changes(values[:, c]) for c in before)
-    if not before:
-        _, counts = np.unique(values[:, axis], return_counts=True)
-        return counts.min() > 1 and is_axis(values[: len(counts), axis])
-    keys = values[:, before]
-    changes = np.flatnonzero((keys != keys[0]).any(1))
-    first = values[: changes[0] if len(changes) else None, axis]
-    return all(map(_rarely_changes, keys.T)) and is_axis(first)
 
 
 def read_long(table: Table, options: Options) -> list[Block]:
     """A spectrum for each combination of the other columns, in order of first appearance."""
     chosen = [c for c in range(table.width) if is_chosen(table.heading(c), c + 1, options)]
-    columns, ranks = [c for c in data_columns(table) if c not in chosen], named_axes(table)
+    columns, ranks = [c for c in table.data_columns if c not in chosen], table.named_axes
     if len(columns) < 2:
         raise ReadError("the long layout needs a column of axis values and one of intensities.")
     axis_column = min(ranks, key=ranks.__getitem__) if ranks else columns[-2]
-    value_column = _value_column(table, [c for c in columns if c != axis_column and c not in ranks], options)
+    is_raman = ranks.get(axis_column) == 0
+    others = [column for column in columns if column != axis_column and column not in ranks]
+    value_column = _value_column(table, others, options, is_raman)
     table.check_numeric([axis_column, value_column])
     check_first_line(table, axis_column)
     axis, values = table.values[:, axis_column], table.values[:, value_column]
@@ -74,6 +53,14 @@ def read_long(table: Table, options: Options) -> list[Block]:
         Field(table.heading(c), c + 1, [cells[rows[0]] for rows in members], table.decimal)
         for c, cells in texts.items()
     ]
+    if (
+        len(texts) == 1
+        and fields[0].role in (None, "kind")
+        and options.dataset is None
+        and len(set(lengths)) == 1
+    ):
+        kept = results(fields[0].cells, lambda index: values[members[index]], is_raman)
+        members, fields = [members[index] for index in kept], [fields[0].at(kept)]
     known = described(fields, options)
     unit = known.pop("unit", None) or column_unit(table, axis_column)
     first = axis[members[0]]
@@ -85,15 +72,23 @@ def read_long(table: Table, options: Options) -> list[Block]:
     ]
 
 
-def _value_column(table: Table, columns: list[int], options: Options) -> int:
+def _value_column(table: Table, columns: list[int], options: Options, is_raman: bool) -> int:
     if options.dataset is not None:
         found = [c for c in columns if is_called(options.dataset, table.heading(c), c + 1)]
     elif not table.head:
         found = columns[-1:]
     else:
-        varied = [c for c in columns if not _rarely_changes(table.values[:, c])]
-        found = [c for c in columns if names_intensity(table.heading(c))]
-        found = found or [c for c in varied if role(table.heading(c)) is None] or varied or columns[-1:]
+        varied = [c for c in columns if not rarely_changes(table.values[:, c])]
+        plain = [c for c in varied if role(table.heading(c)) is None]
+        kept = results([table.heading(c) for c in plain], lambda i: table.values[:, plain[i]], is_raman)
+        found = [plain[index] for index in kept] if len(kept) < len(plain) else []
+        found = (
+            found
+            or [c for c in columns if names_intensity(table.heading(c))]
+            or plain
+            or varied
+            or columns[-1:]
+        )
     if len(found) != 1:
         there = listed(table.heading(c).strip() or c + 1 for c in found or columns)
         raise ReadError(f"its intensities could be any of {there}; choose with {option('dataset')}.")
@@ -106,7 +101,7 @@ def _tells_spectra_apart(table: Table, column: int, axis: NDArray[Any]) -> bool:
     if table.is_text(column) or role(table.heading(column)):
         return True
     values = table.values[:, column]
-    return _rarely_changes(values) or (_rarely_changes(axis) and repeats_often(values))
+    return rarely_changes(values) or (rarely_changes(axis) and repeats_often(values))
 
 
 def _members(keys: list[list[str]], axis: NDArray[Any]) -> list[NDArray[Any]]:

@@ -2,19 +2,20 @@
 
 import re
 from dataclasses import dataclass
-from itertools import groupby
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from jaxraman.errors import ReadError
-from jaxraman.io.axes import is_axis, is_index, unit_in
+from jaxraman.io.axes import unit_in
 from jaxraman.io.block import Block
 from jaxraman.io.options import Options
 from jaxraman.io.tables.cells import is_number, number, spoilt
-from jaxraman.io.tables.fields import Field, described, is_chosen
+from jaxraman.io.tables.fields import Field, described, is_called, is_chosen
 from jaxraman.io.tables.headings import axis_rank, role
+from jaxraman.io.tables.orange import unmarked
+from jaxraman.io.tables.readings import results, true_axis
 from jaxraman.io.tables.table import Table
 
 _WORDED_NUMBER = re.compile(r"([^\d+-]{0,20}?)(-?\d+(?:[.,]\d+)?)(\D{0,10}(?:1\)?|1/cm\)?)?)")
@@ -32,23 +33,7 @@ class AxisRow:
     in_body: bool
 
 
-def find_axis_row(table: Table) -> AxisRow | None:
-    """The header row, or first row, that holds an axis, also as "400 cm-1" or "X400"."""
-    for cells, in_body in [*((row, False) for row in reversed(table.head)), (table.first, True)]:
-        parts = [_axis_cell(cell, table.decimal, in_body) for cell in cells]
-        wordings = [wording for wording, _ in parts]
-        runs = [list(run) for key, run in groupby(range(len(cells)), wordings.__getitem__) if key is not None]
-        run = max(runs, key=len, default=[])
-        axis = np.array([parts[column][1] for column in run])
-        wording = str(parts[run[0]][0]) if run else ""
-        if len(run) < 2 or not is_axis(axis) or (wording and is_index(axis) and len(run) < 8):
-            continue
-        headed = table.with_first_row_as_head() if in_body else table
-        return AxisRow(headed, range(run[0], run[-1] + 1), axis, wording, cells, in_body)
-    return None
-
-
-def _axis_cell(cell: str, decimal: str, in_body: bool) -> tuple[str | None, Any]:
+def axis_cell(cell: str, decimal: str, in_body: bool) -> tuple[str | None, Any]:
     """The words around a cell's number, and the number."""
     value = number(cell, decimal)
     if is_number(value):
@@ -63,19 +48,24 @@ def _check_no_spectrum_below(table: Table, axis_row: list[str], columns: list[in
     """One bad cell makes the first spectrum look like a header row."""
     for cells in table.head[table.head.index(axis_row) + 1 :]:
         bad = [cells[column] for column in columns if number(cells[column], table.decimal) is None]
-        if 2 * len(bad) < len(columns):
+        if 2 * len(bad) < len(columns) and (bad or not any(axis_rank(cell) is not None for cell in cells)):
             fault = repr(bad[0].strip()[:40]) if bad else "a gap"
             raise ReadError(f"its first spectrum has {fault} in place of a number.")
 
 
-def _check_axis_is_whole(found: AxisRow) -> None:
+def _check_axis_is_whole(found: AxisRow, options: Options) -> None:
     """One bad cell in the axis row would otherwise cut the spectra short."""
     table, cells, columns = found.table, found.cells, found.columns
     for column in sorted(set(range(table.width)) - set(columns)):
         cell = cells[column].strip()
-        if table.is_text(column) or table.is_blank(column) or role(cell):
+        if (
+            table.is_text(column)
+            or table.is_blank(column)
+            or role(cell)
+            or is_chosen(cell, column + 1, options)
+        ):
             continue
-        is_cut_off = _axis_cell(cell, table.decimal, in_body=False)[0] == found.wording
+        is_cut_off = axis_cell(cell, table.decimal, in_body=False)[0] == found.wording
         edge = {columns.start - 1: found.axis, columns.stop: found.axis[::-1]}.get(column)
         is_spoilt = edge is not None and (cell or any(map(str.strip, cells[:column]))) and spoilt(cell, edge)
         if is_cut_off or is_spoilt:
@@ -87,7 +77,7 @@ def read_rows(table: Table, found: AxisRow | None, options: Options) -> list[Blo
     if found:
         table, columns = found.table, list(found.columns)
         _check_no_spectrum_below(table, found.cells, columns)
-        _check_axis_is_whole(found)
+        _check_axis_is_whole(found, options)
     else:
         columns = [
             column
@@ -99,11 +89,32 @@ def read_rows(table: Table, found: AxisRow | None, options: Options) -> list[Blo
         raise ReadError("it has no rows of intensities.")
     table.check_numeric(columns)
     others = sorted(set(range(table.width)) - set(columns))
-    fields = [Field(table.heading(c), c + 1, table.text(c), table.decimal) for c in others]
-    known = described(fields, options)
+    fields = [
+        Field(unmarked(table.heading(c)), c + 1, table.text(c), table.decimal, role=table.roles.get(c))
+        for c in others
+    ]
+    intensity = table.of_columns(columns)
     if not found:
-        return [Block(table.values[:, columns], None, **known)]
-    corner = table.heading(0) if axis_rank(table.heading(0)) is not None else ""
-    known.setdefault("unit", unit_in(f"{found.wording} {corner}"))
-    intensity = table.values[:, found.columns.start : found.columns.stop]
-    return [Block(intensity, found.axis, **known)]
+        return [Block(intensity, None, **described(fields, options))]
+    side = next((field for field in fields if not field.is_numeric), None)
+    corner = found.cells[side.position - 1 if side else 0]
+    names = [corner, *(side.cells if side else [""] * len(intensity))]
+
+    def line(index: int) -> NDArray[Any]:
+        return intensity[index - 1] if index else found.axis
+
+    best, count = true_axis(names, line)
+    rows = list(range(count - 1, len(intensity)))
+    if options.dataset is not None and side:
+        rows = [row for row in rows if is_called(options.dataset, side.cells[row], -1)] or rows
+    elif side and side.role is None:
+        kept = results(names[count:], lambda index: line(count + index), axis_rank(names[best]) == 0)
+        rows = [rows[index] for index in kept]
+    axis = line(best)
+    if len(rows) < len(intensity):
+        intensity, fields = intensity[rows], [field.at(rows) for field in fields]
+    known = described(fields, options)
+    known.setdefault(
+        "unit", unit_in(f"{found.wording} {names[best] if axis_rank(names[best]) is not None else ''}")
+    )
+    return [Block(intensity, axis, **known)]

@@ -1,7 +1,8 @@
 """A table cut out of its surroundings: header rows, then a body of numbers and text."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,9 @@ from numpy.typing import NDArray
 from jaxraman.errors import ReadError
 from jaxraman.io.tables.cells import is_number, number
 from jaxraman.io.tables.headings import axis_rank, role
+
+_FEWEST_POINTS = 32
+_MOST_DESCRIBING = 8
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,7 @@ class Table:
         lines: where each row of the body stands in the file, counting from 1.
         above: the row just above the body, whether or not it heads it.
         notes: everything above the body, where instruments put their settings.
+        roles: what the file itself says that some columns hold.
     """
 
     head: list[list[str]]
@@ -32,11 +37,12 @@ class Table:
     words: Mapping[int, Sequence[int]]
     text: Callable[[int], list[str]]
     first: list[str]
-    lines: Sequence[int]
+    lines: Sequence[int] | NDArray[Any]
     decimal: str = "."
     delimiter: str = ","
     above: Sequence[str] = ()
     notes: str = ""
+    roles: Mapping[int, str] = field(default_factory=dict)
 
     @property
     def width(self) -> int:
@@ -52,6 +58,26 @@ class Table:
     def is_blank(self, column: int) -> bool:
         values = self.values[:, column]
         return bool(np.isnan(values[0])) and column not in self.words and bool(np.isnan(values).all())
+
+    @cached_property
+    def data_columns(self) -> list[int]:
+        return [c for c in range(self.width) if not self.is_text(c) and not self.is_blank(c)]
+
+    @cached_property
+    def named_axes(self) -> dict[int, int]:
+        """The rank of each numeric column whose heading names an axis."""
+        ranks = {
+            c: rank
+            for row in self.head
+            for c, cell in enumerate(row)
+            if (rank := axis_rank(cell)) is not None
+        }
+        return {c: rank for c, rank in sorted(ranks.items()) if not self.is_text(c) and not self.is_blank(c)}
+
+    def of_columns(self, columns: Sequence[int]) -> NDArray[np.float64]:
+        """The values of some ascending columns, which are not copied if they stand together."""
+        is_run = columns[-1] - columns[0] == len(columns) - 1
+        return self.values[:, columns[0] : columns[-1] + 1] if is_run else self.values[:, list(columns)]
 
     def with_first_row_as_head(self) -> Self:
         return replace(self.between(1, len(self.values)), head=[*self.head, self.first], above=())
@@ -103,6 +129,15 @@ def body_span(row: Callable[[int], list[str]], count: int, model: list[str], dec
         headings = [cells[c] for c in numeric if c < len(cells) and not cells[c].startswith("'")]
         return any(role(cell) or axis_rank(cell) is not None for cell in headings)
 
+    def is_axis_name(cells: list[str]) -> bool:
+        return any(axis_rank(cell) is not None for cell in cells[:_MOST_DESCRIBING])
+
+    def is_above_an_axis(index: int) -> bool:
+        """Whether the first column runs one way from here on, as no list of labels or of names does."""
+        values = [number(row(i)[0], decimal) for i in range(index, min(index + _FEWEST_POINTS, count))]
+        steps = np.diff(np.array(values, float))
+        return len(values) == _FEWEST_POINTS and bool((steps > 0).all() or (steps < 0).all())
+
     def ends_data(cells: list[str]) -> bool:
         """A damaged last row must be reported, not passed over as a footer."""
         starts_well = len(cells) > numeric[0] and is_number(number(cells[numeric[0]], decimal))
@@ -113,12 +148,16 @@ def body_span(row: Callable[[int], list[str]], count: int, model: list[str], dec
         start
         and len(above := row(start - 1)) == len(model)
         and is_nearly_data(above)
-        and not is_header(above)
+        and (
+            not is_header(above) or (start > 1 and is_nearly_data(row(start - 2)) and not is_axis_name(above))
+        )
     ):
         start -= 1
     above = row(start - 1) if start else []
     is_headed = is_nearly_data(above) or (is_header(above) and len(numeric_columns(above, decimal)) > 1)
-    if start < sure and not is_headed and numeric[0] == 0 and row(start)[0] != row(start + 1)[0]:
+    if start < sure and numeric[0] == 0 and count > len(model) and is_above_an_axis(sure):
+        start = sure  # Rows of sample numbers or amounts, each with its word in the corner.
+    elif start < sure and not is_headed and numeric[0] == 0 and row(start)[0] != row(start + 1)[0]:
         start += number(row(start)[0], decimal) is None  # A word in the corner makes it a header of numbers.
     return range(start, next(index for index in reversed(range(count)) if ends_data(row(index))) + 1)
 

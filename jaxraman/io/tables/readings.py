@@ -1,0 +1,137 @@
+"""Which of a table's rows or columns of numbers are spectra, whichever way round it lies.
+
+The others are further axes, the stages that led to a result, or the same result in another form.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxraman.errors import ReadError, listed
+from jaxraman.io.axes import is_axis, is_index
+from jaxraman.io.axis_like import is_axis_like
+from jaxraman.io.block import tell
+from jaxraman.io.options import option
+from jaxraman.io.tables.headings import axis_rank
+
+type Line = Callable[[int], NDArray[Any]]
+
+_MOST_AXES = 4
+_MOST_STAGES = 16
+_MOST_COMPARED = 5
+_FEWEST_POINTS = 32
+_BLANK = r"dark|white|ref(erence)?|back ?ground|bkg|bgd?|blank|baseline|dunkel|referenz|hintergrund"
+_RAW = r"raw|sample|scope|light|measured|original|uncorrected|roh(daten)?"
+_FILLERS = re.compile(
+    r"\b(raman|ccd|counts?|cts|data|intensit\w+|signal|spectr\w+|current|values?|a u|au|y)\b"
+)
+# The first that fits a heading, once its numbers, unit and fillers are gone.
+_STAGES = {
+    "aside": r"std( ?dev)?|sd|stdev|sigma|err(or)?|uncertainty|noise|residuals?|fit(ted)?|irradiance.*",
+    "absorbance": r"(.* )?(abs|absorban[cz]e?|absorption|extinction|od|log r|kubelka munk)( .*)?",
+    "ratio": r"(.* )?(transmi\w+|trans|reflect\w+|refl|% ?(t|tr|r)|(t|tr|r) ?%)( .*)?",
+    "corrected": rf"(.* )?(\w*(?<!un)corrected|corr|\w*subtracted|sub|processed|korrigiert|minus)( .*)?|"
+    rf"result|final|net|diff(erence)?|({_RAW})? ?- ?({_BLANK})",
+    "blank": rf"({_BLANK})( ({_BLANK}))?",
+    "raw": rf"{_RAW}|.* raw|raw .*",
+    "intensity": r"",
+}
+
+
+def true_axis(headings: Sequence[str], line: Line) -> tuple[int, int]:
+    """Which of the first lines is the axis, and how many of them are axes. Line 0 is known to be one."""
+    count = 1
+    while count < min(len(headings) - 1, _MOST_AXES) and _is_an_axis(headings[count], line(count)):
+        count += 1
+    ranks = {i: rank for i in range(count) if (rank := axis_rank(headings[i])) is not None}
+    if len(ranks) == count:
+        return min(ranks, key=ranks.__getitem__), count
+    if count == 1 or is_axis_like(line(count)):  # Simulated spectra may all be as smooth.
+        return 0, 1
+    measured = [i for i in range(count) if not is_index(line(i))] or [0]
+    # Raman shift and the reciprocal of the wavelength add up to a constant.
+    pairs = permutations(measured, 2)
+    shifts = [a for a, b in pairs if np.ptp(line(a) + 1e7 / line(b)) < 0.01 * np.ptp(line(a))]
+    best = (shifts or measured)[0]
+    tell(f"The table has {count} axes; the one from {line(best)[0]:g} to {line(best)[-1]:g} was used.")
+    return best, count
+
+
+def _is_an_axis(heading: str, values: NDArray[Any]) -> bool:
+    if axis_rank(heading) is not None:
+        return is_axis(values)
+    return len(values) >= _FEWEST_POINTS and is_axis_like(values)
+
+
+def results(headings: Sequence[str], line: Line, is_raman: bool) -> list[int]:
+    """The lines that are spectra: all of them, unless they are stages or forms of one reading."""
+    everything = list(range(len(headings)))
+    if len(headings) < 2 or (len(headings) > _MOST_STAGES and not all(map(_stage, headings))):
+        return everything
+    stages = list(map(_stage, headings))
+    kept = _by_heading(headings, stages, line, is_raman)
+    if kept is None and len(headings) <= _MOST_COMPARED:
+        is_bare = not any(map(str.strip, headings))
+        kept = _by_arithmetic([line(i) for i in everything], is_bare or "blank" in stages)
+    if kept is None and None not in stages and "blank" in stages and len(set(headings)) == len(headings) < 6:
+        there = listed(heading.strip() for heading in headings)
+        raise ReadError(f"its {there} are stages of one reading; choose with {option('dataset')}.")
+    if kept is None or kept == everything:
+        return everything
+    taken = listed(headings[i].strip() or f"number {i + 1}" for i in kept)
+    tell(f"Of the stages or forms of one reading, {taken} was read; {option('dataset')} chooses another.")
+    return kept
+
+
+@lru_cache(2**12)
+def _stage(heading: str) -> str | None:
+    if not re.search(r"[^\W\d]", heading):
+        return None
+    text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading[:100]).casefold()
+    text = re.sub(r"[(\[](?!\W*(%|1/r|abs))[^)\]]*[)\]]", " ", text)
+    text = " ".join(_FILLERS.sub(" ", re.sub(r"[^\w%-]|[\d_]", " ", text)).split())
+    spellings = (text, text.replace("-", " "))
+    return next((s for s, words in _STAGES.items() if any(re.fullmatch(words, t) for t in spellings)), None)
+
+
+def _by_heading(
+    headings: Sequence[str], stages: list[str | None], line: Line, is_raman: bool
+) -> list[int] | None:
+    # "Raw" and "Processed" over several spectra each are classes.
+    are_classes = all(headings.count(heading) > 1 for heading in headings) and "absorbance" not in stages
+    if are_classes or len(set(stages) - {None}) < 2:
+        return None
+    order = ("corrected", "absorbance", "ratio") if is_raman else ("absorbance", "ratio", "corrected")
+    for wanted in (*order, "intensity", *(["raw"] if "blank" not in stages else [])):
+        # Software fills with zeros the forms that it has not worked out.
+        own = [i for i, stage in enumerate(stages) if stage == wanted and len(np.unique(line(i))) > 1]
+        if own:
+            return own if stages.count(None) <= (2 if wanted in order else 0) else None
+    return None
+
+
+def _by_arithmetic(lines: list[NDArray[Any]], may_be_stages: bool) -> list[int] | None:
+    """An absorbance beside its own transmittance, or a reading less its dark beside those two."""
+    whole = np.isfinite(lines).all(0)
+    lines = [line[whole] for line in lines]
+    if whole.sum() < _FEWEST_POINTS or not all(np.ptp(line) or line[0] for line in lines):
+        return None
+
+    def is_close(first: NDArray[Any], second: NDArray[Any]) -> bool:
+        return bool(np.abs(first - second).max() < 2e-3 * np.ptp(first))
+
+    for raw, dark, result in permutations(range(len(lines)), 3):
+        is_difference = may_be_stages and is_close(lines[result], lines[raw] - lines[dark])
+        if is_difference and 2 * np.ptp(lines[dark]) < np.ptp(lines[result]):
+            return [result]
+    ratios = {
+        ratio
+        for absorbance, ratio in permutations(range(len(lines)), 2)
+        if any(is_close(lines[ratio], full * 10 ** -lines[absorbance]) for full in (1, 100))
+    }
+    return [i for i in range(len(lines)) if i not in ratios] if 0 < len(ratios) < len(lines) else None

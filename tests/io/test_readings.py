@@ -238,6 +238,7 @@ def test_line_numbers_count_blank_lines(save, monkeypatch, tmp_path, kind):
     rows = [[], [], ["shift", "counts"], *([x, y] for x, y in zip(SHIFT, Y[0], strict=True))]
     rows[40:40] = [[], []]
     rows[49][0] = None
+    rows = [row or [None, None] for row in rows] if kind == "workbook" else rows
     if kind == "workbook":
         pd.DataFrame(rows).to_excel(path := tmp_path / "a.xlsx", header=False, index=False)
     else:

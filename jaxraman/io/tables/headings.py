@@ -51,6 +51,8 @@ _ROLES = {
     "unit": r"axisunit",
     "aside": r"date(time)?|timestamp|comments?|notes?|remarks?|operator|user|index|unnamed\d*|units?",
 }
+_ANY_AXIS = re.compile("|".join(rf"(?P<r{rank}>({axis}){_UNIT}\d*)" for rank, axis in enumerate(_AXES)))
+_ANY_ROLE = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _ROLES.items()))
 # `write` puts this before the name of each target.
 TARGET_MARK = "target: "
 _WITH_UNIT = re.compile(
@@ -68,10 +70,8 @@ def plain(heading: str) -> str:
 @lru_cache(2**16)
 def axis_rank(heading: str) -> int | None:
     """Where a heading stands among the names of an axis, lower being better; None if it is not one."""
-    name = plain(heading)
-    if name[:1].isdigit() and not name.startswith("1cm"):
-        return None
-    return next((i for i, axis in enumerate(_AXES) if re.fullmatch(rf"({axis}){_UNIT}\d*", name)), None)
+    match = _ANY_AXIS.fullmatch(plain(heading))
+    return int(str(match.lastgroup)[1:]) if match else None
 
 
 @lru_cache(2**16)
@@ -79,8 +79,8 @@ def role(heading: str) -> str | None:
     """What a heading says about each spectrum: one of the keys of `_ROLES`, "amount" or None."""
     if heading.startswith(TARGET_MARK):
         return "amount"
-    name = plain(heading)
-    return next((found for found, pattern in _ROLES.items() if re.fullmatch(pattern, name)), None)
+    match = _ANY_ROLE.fullmatch(plain(heading))
+    return match.lastgroup if match else None
 
 
 def names_intensity(heading: str) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import batched
+from itertools import batched, chain
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from jaxraman.io.options import Options
 from jaxraman.io.tables.bulk import Parsed, by_numpy, filled_in
 from jaxraman.io.tables.cells import is_number, number, text_of
 from jaxraman.io.tables.delimited import delimited_table
+from jaxraman.io.tables.headings import role
 from jaxraman.io.tables.table import Table
 
 # From this size on, Arrow's faster parser repays the time it takes to import.
@@ -40,27 +41,32 @@ def large_table(path: Path, options: Options) -> Table | None:
         start = delimited_table(opening, options)
         if start.delimiter == start.decimal or "##JCAMP" in opening.upper() or b"\0" in lines[0]:
             return None
-        return _continued(start, path, sum(map(len, lines[: start.lines[1] - 1])))
+        likely_rows = path.stat().st_size * len(lines) // sum(map(len, lines))
+        return _continued(start, path, sum(map(len, lines[: start.lines[1] - 1])), likely_rows)
     except (ValueError, IndexError):
         return None
 
 
-def _continued(start: Table, path: Path, offset: int) -> Table:
+def _continued(start: Table, path: Path, offset: int, likely_rows: int) -> Table:
     """The whole table, given its opening rows and the `offset` of its body's second line."""
     # What could be a label is kept as written, since 007 is not 7.
     rows = [start.first, *start.head[-1:]]
     worded = {c for row in rows for c, cell in enumerate(row) if not is_number(number(cell, start.decimal))}
     is_few = len(worded) < min(_MOST_DESCRIBING_COLUMNS, start.width / 2)
-    kept = sorted({*start.words, *(worded if is_few else ())})
+    kept = sorted({*start.words, *(c for c in worded if is_few or role(start.heading(c)))})
     if len(kept) == start.width:
         raise ValueError("every column has text")
 
-    most = 2 + sum(chunk.count(b"\n") for chunk in _chunks(start, path, offset))
-    # A long table is read a column at a time, and a wide one a row at a time.
-    values = np.empty((most, start.width), order="F" if start.width < _MOST_DESCRIBING_COLUMNS else "C")
+    # Room that is never written to costs no memory. A long table is used by the column, a wide one by the row.
+    order: Any = "F" if start.width < _MOST_DESCRIBING_COLUMNS else "C"
+    values = np.empty((likely_rows + likely_rows // 4 + 2, start.width), order=order)
     seen = {column: [start.first[column]] for column in kept}
     places, end = [np.array(start.lines[:1])], 1
     for (numbers, cells), lines in _parsed(start, path, offset, kept):
+        if end + len(numbers) > len(values):
+            values, full = np.empty((2 * (end + len(numbers)), start.width), order=order), values[:end]
+            values[:end] = full
+            del full
         values[end : end + len(numbers)] = numbers
         end += len(numbers)
         places.append(lines)
@@ -75,28 +81,26 @@ def _continued(start: Table, path: Path, offset: int) -> Table:
         if column in seen:
             return seen[column]
         again = _parsed(start, path, offset, sorted({*kept, column}))
-        return [start.first[column], *(cell for (_, cells), _ in again for cell in cells[column])]
+        return [start.first[column], *chain.from_iterable(cells[column] for (_, cells), _ in again)]
 
     return replace(start, values=values, words=words, text=text, lines=np.concatenate(places))
 
 
-def _chunks(start: Table, path: Path, offset: int) -> Iterator[bytes]:
+def _chunks(path: Path, offset: int, size: int) -> Iterator[bytes]:
     with path.open("rb") as file:
         file.seek(offset)
-        while chunk := file.read(_chunk_bytes(start)):
+        while chunk := file.read(size):
             yield chunk + file.readline()
-
-
-def _chunk_bytes(start: Table) -> int:
-    return min(max(start.width * _CHUNK_BYTES_A_COLUMN, _LEAST_CHUNK_BYTES), 2**25)
 
 
 def _parsed(start: Table, path: Path, offset: int, kept: list[int]) -> Iterator[tuple[Parsed, NDArray[Any]]]:
     """Each chunk, and the line of each of its rows; raises ValueError if any row is irregular."""
-    threads = max(min(cores(), path.stat().st_size // (_CHUNKS_A_THREAD * _chunk_bytes(start))), 1)
+    share = path.stat().st_size // _CHUNKS_A_THREAD
+    size = max(min(start.width * _CHUNK_BYTES_A_COLUMN, share // 2), _LEAST_CHUNK_BYTES)
+    threads = max(min(cores(), share // size), 1)
     line = start.lines[1]
     with workers(threads) as each:
-        for chunks in batched(_chunks(start, path, offset), threads):
+        for chunks in batched(_chunks(path, offset, size), threads):
             for parsed, rows, count in each(partial(_parsed_chunk, start, kept), chunks):
                 if parsed is not None:
                     yield parsed, line + np.asarray(rows, np.int32)
@@ -105,7 +109,7 @@ def _parsed(start: Table, path: Path, offset: int, kept: list[int]) -> Iterator[
 
 def _parsed_chunk(start: Table, kept: list[int], chunk: bytes) -> tuple[Parsed | None, Any, int]:
     """Its numbers and text, which of its lines are rows, and how many lines it has."""
-    count = chunk.count(b"\n") + (not chunk.endswith(b"\n"))
+    count = int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n"))) + (not chunk.endswith(b"\n"))
     try:
         parsed = _by_arrow(start, kept, chunk)
         if len(parsed[0]) == count and not _has_an_empty_row(parsed[0], kept):
@@ -139,14 +143,11 @@ def _by_arrow(start: Table, kept: list[int], chunk: bytes) -> Parsed:
 
     text, real = pyarrow.dictionary(pyarrow.int32(), pyarrow.string()), pyarrow.float64()
     types = dict.fromkeys(map(str, range(start.width)), real) | dict.fromkeys(map(str, kept), text)
-    # Arrow's own pool keeps what it has freed.
-    pool = pyarrow.system_memory_pool()
     table = csv.read_csv(
         pyarrow.py_buffer(chunk),
         csv.ReadOptions(use_threads=False, block_size=len(chunk) + 1, column_names=list(types)),
         csv.ParseOptions(delimiter=start.delimiter),
         csv.ConvertOptions(column_types=types, null_values=_GAPS, decimal_point=start.decimal),
-        memory_pool=pool,
     )
     if not len(table):
         raise ValueError("it has only empty lines")
@@ -160,4 +161,4 @@ def _by_arrow(start: Table, kept: list[int], chunk: bytes) -> Parsed:
     # A column of numbers stands in for each of the others, so that the batch converts in one piece.
     numeric = next(column for column in range(start.width) if column not in cells)
     numbers = batch.select([numeric if column in cells else column for column in range(start.width)])
-    return numbers.to_tensor(null_to_nan=True, row_major=False, memory_pool=pool).to_numpy(), cells
+    return numbers.to_tensor(null_to_nan=True, row_major=False).to_numpy(), cells

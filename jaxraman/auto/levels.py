@@ -1,7 +1,8 @@
 """How a model's held-out errors depend on the amount that it predicts: their mean, and their size.
 
 The mean is taken off, which straightens a response that saturates, and draws answers towards a floor of
-zero or towards the levels at which samples cluster. The size scales the intervals.
+zero or towards the levels at which samples cluster. That is done only if it helps on held-out
+units. The size scales the intervals.
 """
 
 from typing import Any
@@ -32,10 +33,13 @@ def learn(
             others = np.delete(near, held, axis=1)
             mean = _local_mean(others, np.delete(errors, held), 0)
             corrected[rows[held], target] = at[held] + np.interp(at[held], knots, mean)
+        helps = own @ (y - corrected)[rows, target] ** 2 < own @ errors**2
+        if not helps:
+            corrected[rows, target] = at
         sizes = np.abs(y - corrected)[rows, target] + 1e-9
         around = np.exp(-(((knots[:, None] - at) / max(width, at.std() / 2)) ** 2) / 2) * own
         size = _local_mean(around, sizes / np.average(sizes, weights=own), 1, 3 * _PRIOR_UNITS)
-        tables.append((knots, _local_mean(near, errors, 0), size))
+        tables.append((knots, helps * _local_mean(near, errors, 0), size))
     knots, means, sizes = np.array(tables, np.float32).transpose(1, 0, 2)
     return {"knots": knots, "means": means, "sizes": sizes}, corrected
 

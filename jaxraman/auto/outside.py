@@ -34,7 +34,7 @@ def learn_detectors(
     Where the rows have several `sources`, each source's held-out spectra are within the limits.
     """
     binning = bin_width(x.shape[1])
-    views = fitting([View(snv=True, width=10 * binning, order=1)], x.shape[1])
+    views = fitting([View(snv=True, width=width * binning, order=1) for width in (10, 50)], x.shape[1])
     views += [View(width=binning)] * (by_scale or not views)
     sources = np.zeros(len(x)) if sources is None else sources
     each = [instruments == one for one in np.unique(instruments)]
@@ -44,10 +44,14 @@ def learn_detectors(
 
 
 def novelty(detectors: list[list[Arrays]], x: Any, xp: Any) -> Any:
-    """0 for a typical spectrum of one of the instruments, and above 1 for one that is outside them all."""
+    """``(n, 2)``: 0 for a typical spectrum of one of the instruments, and above 1 for one outside them all.
+
+    The second counts only what no training spectra varied in, so a merely stronger sample scores low.
+    """
 
     def score(one: Arrays) -> Any:
-        return (_log_distance(one, viewed(one["view"], x, xp), xp) - one["typical"]) / one["margin"]
+        distances = _log_distances(one, viewed(one["view"], x, xp), xp)
+        return (distances - one["typical"][None]) / one["margin"][None]
 
     nearest = xp.stack([xp.stack([score(one) for one in own]).max(axis=0) for own in detectors]).min(axis=0)
     # Not finite is what float32 makes of a spectrum that is very far away.
@@ -60,35 +64,35 @@ def _detector(view: View, x: NDArray[Any], units: NDArray[Any], sources: NDArray
     variances, axes = principal_axes(z)
     # Every held-out row lies in the span of all the rows, where the folds' fits are small.
     scores = z @ axes[:, : max(np.count_nonzero(variances), 1)]
-    distances = np.zeros(len(z))
+    kept = max(min(_COMPONENTS, len(z) // 4, scores.shape[1] // 2), 1)
+    distances = np.zeros((len(z), 2))
     for held in dealt(units if len(np.unique(units)) > 1 else np.arange(len(z))):
-        distances[held] = _log_distance(_spread(np.delete(scores, held, axis=0)), scores[held], np)
-    quantiles = np.array([np.quantile(distances[sources == s], [0.5, 0.9, 0.99]) for s in np.unique(sources)])
-    middle, high, highest = quantiles.T
-    limit = np.max([highest, middle + 2.5 * (high - middle), middle + np.log(_LEAST_RATIO)])
-    found = _spread(z, (variances, axes)) | {"typical": middle.max(), "margin": limit - middle.max()}
+        distances[held] = _log_distances(_spread(np.delete(scores, held, axis=0), kept), scores[held], np)
+    quantiles = np.array(
+        [np.quantile(distances[sources == s], [0.5, 0.9, 0.97], axis=0) for s in np.unique(sources)]
+    )
+    middle, high, highest = quantiles.transpose(1, 0, 2)
+    limit = np.max([highest, middle + 2.5 * (high - middle), middle + np.log(_LEAST_RATIO)], axis=(0, 1))
+    found = _spread(z, kept, (variances, axes)) | {
+        "typical": middle.max(axis=0),
+        "margin": limit - middle.max(axis=0),
+    }
     return {"view": learnt} | {name: np.array(value, np.float32) for name, value in found.items()}
 
 
-def _spread(z: NDArray[Any], principal: Any = None) -> Arrays:
+def _spread(z: NDArray[Any], kept: int, principal: Any = None) -> Arrays:
     variances, axes = principal or principal_axes(z - z.mean(axis=0))
-    kept = max(min(_COMPONENTS, len(z) // 4, z.shape[1]), 1)
-    floor = max(variances[kept - 1] / len(z), 1e-8)
-    return {
-        "centre": z.mean(axis=0),
-        "axes": axes[:, :kept],
-        "variances": variances[:kept] / len(z),
-        "floor": floor,
-    }
+    variances = np.maximum(variances[:kept] / len(z), 1e-8)
+    return {"centre": z.mean(axis=0), "axes": axes[:, :kept], "variances": variances}
 
 
-def _log_distance(spread: Arrays, z: Any, xp: Any) -> Any:
-    """Mahalanobis's, with the variance of the last kept component for all the directions beyond it."""
+def _log_distances(spread: Arrays, z: Any, xp: Any) -> Any:
+    """Mahalanobis's, with the last kept variance for all other directions; and the distance along those."""
     z = z - spread["centre"][None]
     scores = z @ spread["axes"]
-    beyond = ((z - scores @ spread["axes"].T) ** 2).sum(axis=1) / spread["floor"]
-    within = (scores**2 / xp.maximum(spread["variances"], spread["floor"])[None]).sum(axis=1)
-    return xp.log(within + beyond + 1) / 2
+    beyond = ((z - scores @ spread["axes"].T) ** 2).sum(axis=1)
+    whole = (scores**2 / spread["variances"][None]).sum(axis=1) + beyond / spread["variances"][-1]
+    return xp.log(xp.stack([whole + 1, beyond + 1e-8], axis=1)) / 2
 
 
 def learn_fallback(x: NDArray[Any], y: NDArray[Any], instruments: NDArray[Any], seed: int) -> Arrays:

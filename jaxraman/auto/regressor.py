@@ -29,7 +29,7 @@ from jaxraman.tasks.amounts import Amounts, training_units
 _FEWEST_STANDARDS = 3
 _MOST_TO_DESCRIBE = 1024
 # The fallback takes over between a novelty of 1 and this, so that answers do not jump.
-_WHOLLY_OUTSIDE = 1.1
+_WHOLLY_OUTSIDE = 1.2
 
 
 class Reading(NamedTuple):
@@ -39,13 +39,11 @@ class Reading(NamedTuple):
         amounts: ``(n, targets)``.
         sizes: of the likely errors, beside the usual ones.
         novelty: ``(n,)``.
-        doubt: ``(n, 1)``, the fallback's share in the amounts.
     """
 
     amounts: Any
     sizes: Any
     novelty: Any
-    doubt: Any
 
 
 class Quantifier(struct.PyTreeNode, eq=False):
@@ -65,14 +63,14 @@ class Quantifier(struct.PyTreeNode, eq=False):
         xp = x.__array_namespace__()
         is_finite = xp.isfinite(x).all(axis=1, keepdims=True)
         x = x[:, slice(*self.window)].astype(float if xp is np else x.dtype)
-        novelty = outside.novelty(self.detectors, x, xp)
-        doubt = xp.clip((novelty[:, None] - 1) / (_WHOLLY_OUTSIDE - 1), 0, 1)
+        signs = outside.novelty(self.detectors, x, xp)
+        novelty, doubt = signs.max(axis=1), _ramp(signs[:, 1:])
         blended = xp.where(doubt < 1, kernel.apply(self.weights, x, xp), 0)
         amounts = blended + levels.looked_up(self.levels, "means", blended, xp)
         if xp is not np or doubt.any():
             amounts += doubt * (outside.fall_back(self.fallback, x, xp) - amounts)
         sizes = levels.looked_up(self.levels, "sizes", blended, xp)
-        return Reading(xp.where(is_finite, amounts, xp.nan), sizes, novelty, doubt)
+        return Reading(xp.where(is_finite, amounts, xp.nan), sizes, novelty)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -173,7 +171,7 @@ class AutoRegressor(RegressorMixin, Estimator):
     def _limits(self, found: Reading, coverage: float) -> tuple[NDArray[Any], NDArray[Any]]:
         usual = intervals.half_width(self.errors_, coverage) * found.sizes
         wide = np.maximum(intervals.half_width(self.spread_, coverage), usual)
-        half, head = usual + found.doubt * (wide - usual), self.predictor().head
+        half, head = usual + _ramp(found.novelty[:, None]) * (wide - usual), self.predictor().head
         return head(found.amounts - half), head(found.amounts + half)
 
     def _read(self, X: Any, warn: bool = False) -> Reading:
@@ -229,6 +227,10 @@ class AutoRegressor(RegressorMixin, Estimator):
     def _predictor(self) -> Predictor:
         model = Quantifier(self.weights_, self.levels_, self.detectors_, self.fallback_, self.window_)
         return Predictor((chain(None),), model, self.task.head(self))
+
+
+def _ramp(novelty: Any) -> Any:
+    return ((novelty - 1) / (_WHOLLY_OUTSIDE - 1)).clip(0, 1)
 
 
 def _views(points: int) -> list[View]:

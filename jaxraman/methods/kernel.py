@@ -30,6 +30,7 @@ _LANDMARKS = 256
 _CURVED_COMPONENTS = 64
 _LINEAR_COMPONENTS = 256
 _BLOCK_ROWS = 4096
+_AS_NO_PENALTY = 0.01
 # A candidate is dropped if float32 would move its predictions by about this share of the targets' spread.
 _MOST_ROUNDING = 1e-3
 # The prior variance of the offset of rows that are `apart`, beside a view's variance of 1.
@@ -101,7 +102,11 @@ class _Kernel:
             else:
                 ridge, scores = ridges.from_features(design[rows], *own)
             self.fits.append((rows, columns, ridge))
-            predicted = ridges.held_out(ridge, scores, *own, units[rows], PENALTIES)
+            # Penalties far below the weakest axis all give the same fit, so one stands for them.
+            weakest = ridge.variances[ridge.variances > 0].min(initial=1)
+            first = max(int(np.searchsorted(PENALTIES, _AS_NO_PENALTY * weakest)) - 1, 0)
+            predicted = ridges.held_out(ridge, scores, *own, units[rows], PENALTIES[first:])
+            predicted = predicted[np.maximum(np.arange(len(PENALTIES)) - first, 0)]
             is_fragile = self._rounding(z, ridge) > _MOST_ROUNDING * own[0].std(axis=0) + 1e-12
             found[:, rows[:, None], columns] = np.where(is_fragile[:, None], np.nan, predicted)
         return found

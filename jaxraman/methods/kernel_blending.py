@@ -85,8 +85,8 @@ def blend(
 ) -> Blend:
     """The blend of ``(candidates, n, targets)`` held-out predictions with the least squared error.
 
-    It is chosen several times, each without some of the units, and the shares are averaged. That steadies
-    them, and keeps the choice from flattering the blend's own held-out predictions.
+    It is chosen several times, each without some of the units, so that the choice does not flatter the
+    blend's own held-out predictions. Greedy shares are the mean of those, which steadies them.
 
     Args:
         held_out: of any models; a candidate with a NaN where `y` has none is not used for that target.
@@ -115,12 +115,14 @@ def blend(
         kinds = [np.flatnonzero(families[usable] == family) for family in np.unique(families[usable])]
         if soft:
             sizes = np.bincount(codes[known], weights[known])
-            chosen = soft_shares(others, kinds, sizes.sum() ** 2 / (sizes @ sizes))
+            trials = np.concatenate([others, np.sum(products, axis=0, keepdims=True)])
+            *chosen, final = soft_shares(trials, kinds, sizes.sum() ** 2 / (sizes @ sizes))
         else:
             chosen = np.zeros((len(parts), len(usable)))
             for own in kinds:
                 chosen[:, own] = least_squares_shares(others[:, own[:, None], own]) / len(kinds)
+            final = chosen.mean(axis=0)
         for rows, own in zip(parts, chosen, strict=True):
             blended[rows, columns] = np.tensordot(own, held_out[usable[:, None], rows, columns], 1)
-        shares[usable, columns] = chosen.mean(axis=0)[:, None]
+        shares[usable, columns] = final[:, None]
     return Blend(shares, blended)

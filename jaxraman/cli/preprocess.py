@@ -12,7 +12,7 @@ from jaxraman.cli.outputs import check_outputs, check_outside
 from jaxraman.cli.printing import say
 from jaxraman.cli.reading import Data, Reading
 from jaxraman.cli.results import describe, say_written
-from jaxraman.cli.steps import chosen_preprocessing
+from jaxraman.cli.steps import DropSuspects, chosen_preprocessing, files_named_in, without_suspects
 
 
 def preprocess(
@@ -22,6 +22,7 @@ def preprocess(
     ],
     reading: Reading,
     preprocessing: Preprocessing = None,
+    drop_suspects: DropSuspects = False,
     plot: Annotated[
         Path | None,
         Option(
@@ -32,11 +33,12 @@ def preprocess(
     ] = None,
 ) -> None:
     """Despike, remove baselines and scale, into one file."""
-    check_outputs([output, plot], reading.inputs(data))
+    check_outputs([output, plot], [*reading.inputs(data), *files_named_in(preprocessing)])
     check_outside(output, data)
     spectra = reading.read(data)
     say(f"Read {describe(spectra)}.")
-    recipe = chosen_preprocessing(preprocessing, spectra.shape[1])
+    spectra = without_suspects(spectra) if drop_suspects else spectra
+    recipe = chosen_preprocessing(preprocessing, spectra.shape[1], reading)
     cleaned = recipe.fit_transform(spectra)
     say(f"Steps: {', '.join(map(repr, recipe.get_params()['steps'])) or 'none'}.")
     jr.write(cleaned, output)

@@ -1,6 +1,8 @@
 """Preprocessing steps: scikit-learn transformers that run batched and compiled, in bounded memory."""
 
 from jaxraman.preprocessing.axis import Crop, Resample
+from jaxraman.preprocessing.blank import SubtractBlank
+from jaxraman.preprocessing.calibrate import Calibrate
 from jaxraman.preprocessing.despike import Despike
 from jaxraman.preprocessing.gaussian_lorentzian import GaussianLorentzian
 from jaxraman.preprocessing.polynomial import EMSC, Polynomial
@@ -16,6 +18,7 @@ __all__ = [
     "AirPLS",
     "ArPLS",
     "AsLS",
+    "Calibrate",
     "Crop",
     "Despike",
     "GaussianLorentzian",
@@ -26,6 +29,7 @@ __all__ = [
     "Recipe",
     "Resample",
     "SavitzkyGolay",
+    "SubtractBlank",
     "VectorNorm",
     "recipe",
 ]

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from jaxraman._runtime.blocks import map_rows
 from jaxraman._runtime.placement import on_accelerator
 from jaxraman._runtime.threads import workers
+from jaxraman.preprocessing.recurrence import own_cpu_program
 
 # A kernel maps (points, spectra) to the same layout, so that a recurrence along the axis is a vector
 # operation across spectra. It is a jax.tree_util.Partial of a module-level function: its settings are traced,
@@ -26,8 +27,8 @@ class Fixed(int):
     """A kernel's whole-number setting that is compiled in, and not traced."""
 
 
-# Sixteen spectra fill the vector registers and stay in cache; wider chunks wait longer for their slowest.
-_CPU_CHUNKS = (1, 16)
+# Sixteen spectra fill the vector registers and stay in cache; wider tiles wait longer for their slowest.
+_ROWS_A_TILE = 16
 _ROWS_A_TASK = 128
 # At its highest level LLVM unrolls a loop over sixteen spectra into scalar code instead of vectorising it.
 _CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512, "xla_backend_optimization_level": 2}
@@ -84,8 +85,7 @@ def _on_gpu() -> bool:
     return on_accelerator() and jax.default_backend() != "tpu"
 
 
-@jax.jit
-def _on_rows(kernels: Sequence[Kernel], rows: jax.Array) -> jax.Array:
+def _through(kernels: Sequence[Kernel], rows: jax.Array) -> jax.Array:
     columns = rows.T.astype(float)
     with jax.default_matmul_precision("highest"):  # an accelerator would round float32 to three digits
         for kernel in kernels:
@@ -93,18 +93,37 @@ def _on_rows(kernels: Sequence[Kernel], rows: jax.Array) -> jax.Array:
     return columns.T.astype(rows.dtype)
 
 
+_on_rows = jax.jit(_through)
+
+
 def _run_on_cpu(kernels: Sequence[Kernel], rows: NDArray[Any]) -> NDArray[Any]:
-    def through(chunk: NDArray[Any]) -> NDArray[Any]:
+    def through(chunk: Any) -> Any:
         # A program a kernel, not a recipe, so that recipes share the compilations of the steps they share.
-        columns = np.ascontiguousarray(chunk.T, np.float64)
         for kernel in kernels:
-            columns = _on_columns(kernel, columns)
-        return np.ascontiguousarray(np.asarray(columns).T, chunk.dtype)
+            chunk = _by_tiles(kernel, chunk, len(rows))
+        return chunk
 
     with jax.enable_x64(True), jax.default_device("cpu"):  # both hold for this thread only
-        return map_rows(through, rows, _CPU_CHUNKS)
+        return map_rows(through, rows, (1, _ROWS_A_TASK))
 
 
 @partial(jax.jit, compiler_options=_CPU_OPTIONS)
-def _on_columns(kernel: Kernel, columns: Any) -> Any:
-    return kernel(columns)
+def _by_tiles(kernel: Kernel, chunk: jax.Array, filled: int) -> jax.Array:
+    """The kernel on as many tiles of `chunk` as hold its first `filled` rows; the rest is padding."""
+
+    @jax.jit
+    def on_tile(rows: jax.Array) -> jax.Array:
+        with own_cpu_program():
+            return _through([kernel], rows)
+
+    if len(chunk) == 1:
+        return on_tile(chunk)
+    tiles = chunk.reshape(-1, _ROWS_A_TILE, chunk.shape[1])
+
+    def fill(index: jax.Array, result: jax.Array) -> jax.Array:
+        tile = jax.lax.dynamic_index_in_dim(tiles, index, keepdims=False, allow_negative_indices=False)
+        return jax.lax.dynamic_update_index_in_dim(result, on_tile(tile), index, 0, allow_negative_indices=False)
+
+    points = jax.eval_shape(on_tile, tiles[0]).shape[1]
+    empty = jnp.zeros((*tiles.shape[:2], points), chunk.dtype)
+    return jax.lax.fori_loop(0, -(-filled // _ROWS_A_TILE), fill, empty).reshape(-1, points)

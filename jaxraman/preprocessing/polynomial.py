@@ -1,16 +1,18 @@
 """Corrections built on polynomials: an iterative baseline, and EMSC."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.tree_util import Partial
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from jaxraman.errors import InputError
+from jaxraman.errors import InputError, listed
 from jaxraman.preprocessing.baseline import BaselineStep
 from jaxraman.preprocessing.engine import Fixed, Kernel
+from jaxraman.preprocessing.measured import as_named_settings, as_setting
 from jaxraman.preprocessing.recurrence import iterate
 from jaxraman.preprocessing.scaling import divide
 from jaxraman.preprocessing.step import Blocks, Step
@@ -20,6 +22,11 @@ def orthonormal_polynomials(positions: NDArray[Any], order: int) -> NDArray[np.f
     """A column for each degree up to `order`, or for as many degrees as there are `positions`."""
     centred = np.interp(positions, positions[[0, -1]], [-1, 1])
     return np.linalg.qr(np.polynomial.legendre.legvander(centred, min(order, len(positions) - 1)))[0]
+
+
+def outside(basis: NDArray[Any], spectrum: NDArray[Any]) -> NDArray[np.float64]:
+    """What least squares on the orthonormal columns of `basis` leaves of `spectrum`."""
+    return spectrum - basis @ (basis.T @ spectrum)
 
 
 class Polynomial(BaselineStep):
@@ -66,12 +73,14 @@ def _cut_and_refit(basis: jax.Array, tol: float, first: jax.Array, state: Any, c
 class EMSC(Step):
     """Extended multiplicative signal correction (Martens and Stark, 1991).
 
-    Each spectrum is fitted as a multiple of the reference plus a polynomial. The polynomial is subtracted,
-    and the rest is divided by the multiple.
+    Each spectrum is fitted as a multiple of the reference plus a polynomial and any interferents. Those are
+    subtracted, and the rest is divided by the multiple.
 
     Args:
         poly_order: the polynomial's degree; 0 gives plain multiplicative scatter correction.
-        reference: one spectrum, on the same ascending axis; None uses the mean of those given to `fit`.
+        reference: `Spectra`, or one spectrum on the same axis; None uses the mean of those given to `fit`.
+        interferents: what else may be mixed in, such as ``{"paraffin": wax, "water": water}``, each given as
+            the reference is; or `Spectra` with a label or a name for each.
 
     Attributes:
         reference_: the reference spectrum.
@@ -80,9 +89,10 @@ class EMSC(Step):
     array([[0., 1., 4., 1., 0.]])
     """
 
-    def __init__(self, poly_order: int = 2, reference: ArrayLike | None = None) -> None:
+    def __init__(self, poly_order: int = 2, reference: Any = None, interferents: Any = None) -> None:
         self.poly_order = poly_order
-        self.reference = reference
+        self.reference = as_setting(reference)
+        self.interferents = as_named_settings(interferents)
 
     @property
     def learns(self) -> bool:
@@ -96,14 +106,31 @@ class EMSC(Step):
             sums, counts = zip(*((block.sum(0, float), len(block)) for block in blocks()), strict=True)
             self.reference_ = np.sum(sums, axis=0) / sum(counts)
         else:
-            self.reference_ = self._checked_numbers("reference", (points,), f"{points} finite numbers")
+            self.reference_ = self._spectrum("reference", self.reference)
         self.basis_ = orthonormal_polynomials(self._positions(), self.poly_order)
-        self.bands_ = self.reference_ - self.basis_ @ (self.basis_.T @ self.reference_)
-        if np.abs(self.bands_).max() <= 1e-12 * np.abs(self.reference_).max():
+        interferents = self._named_interferents()
+        for name, given in interferents.items():
+            spectrum = self._spectrum(f"interferent {name!r}", given)
+            # One that the polynomial and the others already make up is removed with them.
+            if (length := np.linalg.norm(new := outside(self.basis_, spectrum))) > 1e-6 * np.linalg.norm(
+                spectrum
+            ):
+                self.basis_ = np.column_stack([self.basis_, new / length])
+        self.bands_ = outside(self.basis_, self.reference_)
+        if np.abs(self.bands_).max() <= (1e-6 if interferents else 1e-12) * np.abs(self.reference_).max():
+            mixed = f" and {listed(interferents)}" if interferents else ""
             raise InputError(
                 f"EMSC's reference spectrum (n_features={points}) is only a polynomial of order "
-                f"{self.poly_order} or less, so it has no bands to scale by."
+                f"{self.poly_order} or less{mixed}, so it has no bands to scale by."
             )
+
+    def _named_interferents(self) -> Mapping[Any, Any]:
+        given = as_named_settings(self.interferents)
+        if given is None or isinstance(given, Mapping):
+            return given or {}
+        if not isinstance(given, list | tuple | np.ndarray):
+            raise self._bad_setting("interferents", "a dict of spectra by name, or Spectra")
+        return dict(enumerate([given] if len(given) and np.isscalar(given[0]) else given))
 
     def _kernels(self) -> list[Kernel]:
         return [Partial(_match_reference, self.basis_, self.reference_, self.bands_)]

@@ -1,19 +1,45 @@
 """The two loops of preprocessing: along the axis, and until each spectrum settles."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+from jax.experimental.xla_metadata import set_xla_metadata
 
 # Unless the arrays that a loop touches are under 1 MiB, XLA on a CPU dispatches every operation of every
 # step, which is ten times as slow as the loop compiled whole.
 _POINTS_A_SMALL_LOOP = 1500
 _POINTS_A_LAUNCH = 16
+_IS_OWN = ContextVar("tracing our own CPU program", default=False)
 
 # (state, iteration) -> (result, next state, whether each spectrum has settled), as a jax.tree_util.Partial
 Advance = Callable[[Any, jax.Array], tuple[Any, Any, jax.Array]]
+
+
+@contextmanager
+def own_cpu_program() -> Iterator[None]:
+    """Say that what is traced meanwhile is a whole program for the CPU, and no part of a caller's."""
+    token = _IS_OWN.set(True)
+    try:
+        yield
+    finally:
+        _IS_OWN.reset(token)
+
+
+def as_one_kernel(function: Callable[..., jax.Array], *arguments: Any) -> jax.Array:
+    """Call `function`, which ends in `scan_points`. JAX 0.11 must be told to compile its loops whole.
+
+    XLA then aborts if an argument is a constant array, or if the function ends in an operation it would share
+    among threads. So it is told only in `own_cpu_program`.
+    """
+    if jax.__version_info__ >= (0, 12) or not _IS_OWN.get():
+        return function(*arguments)
+    told = jax.jit(lambda *given: function(*given))(*arguments)
+    return set_xla_metadata(told, xla_cpu_small_call="true", inlineable="false")
 
 
 def scan_points(
@@ -30,6 +56,8 @@ def scan_points(
             parts.append(part)
         return carry, jax.tree.map(lambda *pieces: jnp.concatenate(pieces), *parts[order])
 
+    if _IS_OWN.get():
+        return in_small_loops(carry, arrays) if jax.__version_info__ >= (0, 12) else scan(carry, arrays)
     unrolled = partial(scan, unroll=_POINTS_A_LAUNCH)
     return jax.lax.platform_dependent(carry, list(arrays), cpu=in_small_loops, default=unrolled)
 

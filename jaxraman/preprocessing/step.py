@@ -14,6 +14,7 @@ from sklearn.utils import Tags
 from jaxraman._runtime.mapped import is_large_and_mapped, on_disk
 from jaxraman.errors import InputError, JaxramanWarning, listed
 from jaxraman.preprocessing.engine import Chain, Kernel, device_sized
+from jaxraman.preprocessing.measured import Measured, as_setting
 from jaxraman.spectra import Spectra
 from jaxraman.spectra.checking import SpectralEstimator
 
@@ -173,6 +174,35 @@ class Step(TransformerMixin, SpectralEstimator):
                 "or a DataFrame headed by the axis."
             )
         return self.axis_
+
+    def _spectrum(self, name: str, given: Any) -> NDArray[np.float64]:
+        """A setting that is a spectrum, or several of one thing, as one spectrum on the fitted axis."""
+        points = self.n_features_in_
+        if isinstance(given := as_setting(given), Measured) and self.axis_ is not None:
+            self._check_unit(name, given)
+            try:
+                given = Spectra(**given).resample(self.axis_).intensity
+            except InputError as error:
+                raise InputError(f"{type(self).__name__}'s {name} is too short. {error}") from error
+            is_placed = True
+        else:
+            given, is_placed = given["intensity"] if isinstance(given, Measured) else given, False
+        try:
+            rows = np.array(given, float, ndmin=2)
+        except (TypeError, ValueError):
+            rows = np.empty(0)
+        if rows.shape[1:] != (points,) or not rows.size or not np.isfinite(rows).all():
+            raise InputError(
+                f"{type(self).__name__}'s {name} must be {points} finite numbers, or Spectra that cover the "
+                f"axis, not {reprlib.repr(given)}."
+            )
+        return np.median(rows if is_placed else rows[:, self._column_order(rows)], axis=0)
+
+    def _check_unit(self, name: str, given: Measured) -> None:
+        if given["unit"] != self.unit_:
+            raise InputError(
+                f"The axis of the {name} is in {given['unit']}, but the spectra's is in {self.unit_}."
+            )
 
     def _check_number(self, name: str, above: float = 0, below: float = np.inf) -> None:
         value = getattr(self, name)

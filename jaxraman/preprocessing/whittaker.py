@@ -10,7 +10,7 @@ from jax.tree_util import Partial
 
 from jaxraman.preprocessing.baseline import BaselineStep
 from jaxraman.preprocessing.engine import Fixed, Kernel
-from jaxraman.preprocessing.recurrence import iterate, scan_points
+from jaxraman.preprocessing.recurrence import as_one_kernel, iterate, scan_points
 from jaxraman.preprocessing.step import Blocks
 
 # (area under the spectrum, residuals, weights, iteration) -> the next weights, and how far from settling
@@ -115,7 +115,7 @@ def _reweighted(reweight: Reweight, lam: float, max_iter: int, tol: float, y: ja
     line = y[0] + (y[-1] - y[0]) * (jnp.arange(len(y)) / (len(y) - 1))[:, None]  # exact for a flat spectrum
     level, span = unit_sized(y - line)
     advance = Partial(_smooth_and_reweight, reweight, lam, tol, jnp.abs(y).sum(0) / span, level)
-    return line + span * iterate(max_iter + 1, advance, level, jnp.ones_like(y))
+    return line + span * iterate(max_iter + 1, advance, level, jnp.ones_like(y, jnp.float32))
 
 
 def unit_sized(y: jax.Array) -> tuple[jax.Array, jax.Array]:
@@ -128,9 +128,10 @@ def unit_sized(y: jax.Array) -> tuple[jax.Array, jax.Array]:
 def _smooth_and_reweight(
     reweight: Reweight, lam: float, tol: float, area: Any, level: Any, weights: Any, count: Any
 ) -> Any:
-    baseline = _smooth(level, weights, lam)
-    weights, change = reweight(area, level - baseline, weights, count)
-    return baseline, weights, ~(change >= tol)
+    baseline = as_one_kernel(_smooth, level, weights, lam)
+    # Weights need few digits, and in float32 they cost half as much.
+    weights, change = reweight(area, (level - baseline).astype(weights.dtype), weights, count)
+    return baseline, weights.astype(jnp.float32), ~(change >= tol)
 
 
 def _smooth(y: jax.Array, weights: jax.Array, lam: float) -> jax.Array:
@@ -144,7 +145,7 @@ def _smooth(y: jax.Array, weights: jax.Array, lam: float) -> jax.Array:
     def absorb(cost: Any, point: Any) -> Any:
         a, b, c, p, q = cost
         weight, value = point
-        weight = weight * (1 / lam)
+        weight = weight.astype(value.dtype) * (1 / lam)
         a, p = a + weight, p + weight * value
         b, c, q = b + a, c + 2 * b + a, q - p  # in terms of the next point's level
         k = 1 / (1 + c)  # and of its slope, this one's being chosen at its best
@@ -161,19 +162,18 @@ def _smooth(y: jax.Array, weights: jax.Array, lam: float) -> jax.Array:
 
 
 def _asymmetric(p: float, area: Any, residual: Any, weights: Any, iteration: Any) -> tuple[Any, Any]:
-    new = jnp.where(residual > 0, p, 1 - p)
+    new = jnp.where(residual > 0, *jnp.array([p, 1 - p], residual.dtype))
     return new, _relative_change(weights, new)
 
 
 def through_the_noise(area: Any, residual: Any, weights: Any, iteration: Any) -> tuple[Any, Any]:
     """arPLS's weights: 1 within the noise, which the points below the curve measure, and 0 on the bands."""
-    below, count = _negative_part(residual.astype(jnp.float32))  # weights need no more digits
+    below, count = _negative_part(residual)
     enough = jnp.maximum(count, 2)
     mean = below.sum(0) / enough
     spread = jnp.sqrt(jnp.maximum(((below**2).sum(0) - enough * mean**2) / (enough - 1), _TINY**2))
-    new = jax.nn.sigmoid((2 * spread - mean - residual.astype(jnp.float32)) * (2 / spread))
-    change = _relative_change(weights.astype(jnp.float32), new)
-    return new.astype(weights.dtype), jnp.where(count < 2, -jnp.inf, change)
+    new = jax.nn.sigmoid((2 * spread - mean - residual) * (2 / spread))
+    return new, jnp.where(count < 2, -jnp.inf, _relative_change(weights, new))
 
 
 def _exponential(area: Any, residual: Any, weights: Any, iteration: Any) -> tuple[Any, Any]:
@@ -185,7 +185,9 @@ def _exponential(area: Any, residual: Any, weights: Any, iteration: Any) -> tupl
 
 def _negative_part(residual: jax.Array) -> tuple[jax.Array, jax.Array]:
     """The residuals with zeros for those above the baseline, and how many lie below it."""
-    return jnp.minimum(residual, 0), (residual < 0).sum(0, residual.dtype)
+    below = jnp.minimum(residual, 0)
+    # XLA does not vectorise a count of comparisons.
+    return below, jax.lax.stop_gradient(jnp.minimum(below * -1e30, 1)).sum(0)
 
 
 def _relative_change(old: jax.Array, new: jax.Array) -> jax.Array:

@@ -14,11 +14,15 @@ from jaxraman.preprocessing.step import Step
 from jaxraman.spectra import Spectra
 
 CLASSES = [value for value in vars(pp).values() if isinstance(value, type) and issubclass(value, Step)]
+AXIS = np.linspace(300, 2500, 500)
+SILICON = Spectra(1 / (1 + ((AXIS - 523) / 8) ** 2), AXIS)
 SETTINGS = {
+    pp.Calibrate: {"measured": SILICON, "standard": "silicon"},
+    pp.SubtractBlank: {"blank": SILICON},
     pp.Crop: {"low": 500, "high": 1800},
     pp.Resample: {"n_points": 128},
     pp.PeakNorm: {"position": 1000},
-    pp.Recipe: {"steps": [pp.Crop(400), pp.Despike(), pp.SNV()]},
+    pp.Recipe: {"steps": [pp.Despike(), pp.Crop(400), pp.SNV()]},
 }
 SCALE_FREE = (pp.MinMax, pp.SNV, pp.VectorNorm, pp.MeanNorm, pp.PeakNorm, pp.Recipe)
 
@@ -44,7 +48,11 @@ def expected_failures(estimator):
 
 @pytest.mark.filterwarnings("ignore::jaxraman.errors.JaxramanWarning")
 @parametrize_with_checks(
-    [kind() for kind in CLASSES if kind not in (pp.GaussianLorentzian, pp.EMSC)]
+    [
+        kind()
+        for kind in CLASSES
+        if kind not in (pp.GaussianLorentzian, pp.EMSC, pp.Calibrate, pp.SubtractBlank)
+    ]
     + [GaussianLorentzianOnAnyAxis(anchors=((300, 2500),)), pp.EMSC(poly_order=0), pp.recipe("raman")],
     expected_failed_checks=expected_failures,
 )
@@ -89,7 +97,7 @@ def test_flat_spectra_stay_flat_and_are_named(step, raw):
 
 
 def test_three_short_half_precision_spectra_on_a_descending_axis(step, raw):
-    few = Spectra((raw.intensity[:3, ::-20] / 4).astype(np.float16), raw.axis[::-20] - 82)
+    few = Spectra((raw.intensity[:3, ::-20] / 4).astype(np.float16), np.linspace(2400, 300, 20))
     result = step.fit_transform(few)
     assert result.intensity.dtype == np.float32
     assert np.isfinite(result.intensity).all()
@@ -110,13 +118,41 @@ def test_fitted_state_is_plain(step, raw):
     assert is_plain(step.fit(raw))
 
 
+def test_the_function_works_in_a_callers_float32_program(step, raw):
+    chain = step.fit(raw).function()
+    x = np.vstack([raw.intensity[:5], np.zeros(400)]).astype(np.float32)
+    expected = chain.run(x)
+    batch = jax.ShapeDtypeStruct(jax.export.symbolic_shape("n, 400"), np.float32)
+    exported = jax.export.export(jax.jit(lambda x: chain(x)), platforms=["cpu", "cuda", "tpu"])(batch)
+    assert "f64" not in exported.mlir_module()
+    result = jax.export.deserialize(exported.serialize()).call(x)
+    assert_allclose(result, expected, atol=1e-4 * np.ptp(expected))
+
+    rng = np.random.default_rng(0)
+    probe, direction = rng.normal(size=expected.shape[1]), rng.normal(size=(400,))
+    each = jax.vmap(jax.grad(lambda row, chain: chain(row) @ probe), (0, None))
+    gradients = np.asarray(jax.jit(each, compiler_options={"xla_backend_optimization_level": 0})(x, chain))
+    assert np.isfinite(gradients).all()
+    above, below = (chain.run(x[:5] + sign * 0.05 * direction) for sign in (1, -1))
+    differences = (above - below) @ probe / 0.1
+    assert_allclose(gradients[:5] @ direction, differences, atol=0.01 * np.abs(differences).max())
+
+
+def test_recipes_share_the_compilations_of_their_steps(raw):
+    pp.Recipe([pp.Despike(), pp.AsLS(), pp.SNV()]).fit_transform(raw)
+    compiled = engine._by_tiles._cache_size()
+    for steps in ([pp.Despike()], [pp.Despike(), pp.SNV()], [pp.SNV(), pp.AsLS()]):
+        pp.Recipe(steps).fit_transform(raw.intensity[:5])
+    assert engine._by_tiles._cache_size() == compiled
+
+
 def test_rows_settings_and_instances_share_two_compilations(raw):
     for rows in (1, 2):
         pp.AsLS().fit_transform(raw[:rows])
-    compiled = engine._on_columns._cache_size()
+    compiled = engine._by_tiles._cache_size()
     for rows, lam in [(1, 10), (5, 1e3), (17, "auto"), (500, np.float32(1e5))]:
         pp.AsLS(lam, p=0.1, tol=1 / rows).fit_transform(raw[np.arange(rows) % len(raw)])
-    assert engine._on_columns._cache_size() == compiled
+    assert engine._by_tiles._cache_size() == compiled
 
 
 @pytest.mark.parametrize(

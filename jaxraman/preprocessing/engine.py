@@ -122,7 +122,9 @@ def _by_tiles(kernel: Kernel, chunk: jax.Array, filled: int) -> jax.Array:
 
     def fill(index: jax.Array, result: jax.Array) -> jax.Array:
         tile = jax.lax.dynamic_index_in_dim(tiles, index, keepdims=False, allow_negative_indices=False)
-        return jax.lax.dynamic_update_index_in_dim(result, on_tile(tile), index, 0, allow_negative_indices=False)
+        return jax.lax.dynamic_update_index_in_dim(
+            result, on_tile(tile), index, 0, allow_negative_indices=False
+        )
 
     points = jax.eval_shape(on_tile, tiles[0]).shape[1]
     empty = jnp.zeros((*tiles.shape[:2], points), chunk.dtype)

@@ -12,7 +12,7 @@ from jax.experimental.xla_metadata import set_xla_metadata
 
 # Unless the arrays that a loop touches are under 1 MiB, XLA on a CPU dispatches every operation of every
 # step, which is ten times as slow as the loop compiled whole.
-_POINTS_A_SMALL_LOOP = 1500
+_POINTS_A_SMALL_LOOP = 850
 _POINTS_A_LAUNCH = 16
 _IS_OWN = ContextVar("tracing our own CPU program", default=False)
 

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.tree_util import Partial
+from numpy.typing import NDArray
 
 from jaxraman.preprocessing.baseline import BaselineStep
 from jaxraman.preprocessing.engine import Fixed, Kernel
@@ -111,11 +112,18 @@ class AirPLS(_Whittaker):
 def _reweighted(reweight: Reweight, lam: float, max_iter: int, tol: float, y: jax.Array) -> jax.Array:
     if len(y) < 3:
         return y
+    # `_smooth` takes points from the two ends in turn, and the weights do not mind their order.
+    points = np.arange(-(len(y) % 2), len(y))
+    order = np.column_stack([points, points[::-1]]).ravel()[len(y) % 2 : len(points)]
+
     # A straight line passes through the smoother as it is, and what is left is smaller and rounds less.
-    line = y[0] + (y[-1] - y[0]) * (jnp.arange(len(y)) / (len(y) - 1))[:, None]  # exact for a flat spectrum
-    level, span = unit_sized(y - line)
+    def line(at: NDArray[Any]) -> jax.Array:
+        return y[0] + (y[-1] - y[0]) * (at / (len(y) - 1))[:, None]  # exact for a flat spectrum
+
+    level, span = unit_sized(y.at[order].get(mode="clip") - line(order))
     advance = Partial(_smooth_and_reweight, reweight, lam, tol, jnp.abs(y).sum(0) / span, level)
-    return line + span * iterate(max_iter + 1, advance, level, jnp.ones_like(y, jnp.float32))
+    baseline = iterate(max_iter + 1, advance, level, jnp.ones_like(y, jnp.float32))
+    return line(np.arange(len(y))) + span * baseline.at[np.argsort(order)].get(mode="clip")
 
 
 def unit_sized(y: jax.Array) -> tuple[jax.Array, jax.Array]:
@@ -128,7 +136,9 @@ def unit_sized(y: jax.Array) -> tuple[jax.Array, jax.Array]:
 def _smooth_and_reweight(
     reweight: Reweight, lam: float, tol: float, area: Any, level: Any, weights: Any, count: Any
 ) -> Any:
-    baseline = as_one_kernel(_smooth, level, weights, lam)
+    odd = len(level) % 2  # a point of no weight before the first changes nothing
+    pairs = (jnp.pad(each, ((odd, 0), (0, 0))).reshape(-1, 2 * level.shape[1]) for each in (level, weights))
+    baseline = as_one_kernel(_smooth, *pairs, lam).reshape(len(level) + odd, -1)[odd:]
     # Weights need few digits, and in float32 they cost half as much.
     weights, change = reweight(area, (level - baseline).astype(weights.dtype), weights, count)
     return baseline, weights.astype(jnp.float32), ~(change >= tol)
@@ -140,25 +150,35 @@ def _smooth(y: jax.Array, weights: jax.Array, lam: float) -> jax.Array:
     Banded elimination adds the weights to numbers `lam` times their size, which float32 does not survive.
     This carries the least cost of the points so far instead, as a quadratic in the curve's level z and slope
     s: ``a z z - 2 b z s + c s s - 2 p z - 2 q s``. It is an information filter and its smoother.
+
+    It works inwards from both ends at once, which halves the steps and fills the vector registers: row i of
+    each array holds every spectrum's point i, and then every spectrum's point i from the end.
     """
 
     def absorb(cost: Any, point: Any) -> Any:
-        a, b, c, p, q = cost
-        weight, value = point
+        (a, b, c, p, q), (weight, value) = cost, point
+        b, c, q = b + a, c + 2 * b + a, q - p  # in terms of this point's level
+        k = 1 / (1 + c)  # and of its slope, the last one's being chosen at its best
         weight = weight.astype(value.dtype) * (1 / lam)
-        a, p = a + weight, p + weight * value
-        b, c, q = b + a, c + 2 * b + a, q - p  # in terms of the next point's level
-        k = 1 / (1 + c)  # and of its slope, this one's being chosen at its best
-        return (a - b * (b * k), b * k, c * k, p + b * (q * k), q * k), (k, b * k, q * k)
+        return (a - b * (b * k) + weight, b * k, c * k, p + b * (q * k) + weight * value, q * k), (
+            k,
+            b * k,
+            q * k,
+        )
 
     def step_back(curve: Any, point: Any) -> Any:
         (level, slope), (k, b, q) = curve, point
         slope = k * slope + q + b * level
-        return (level - slope, slope), level - slope
+        return (level - slope, slope), level
 
-    (a, b, c, p, q), choices = scan_points(absorb, (jnp.zeros_like(y[0]),) * 5, (weights, y))
+    costs, choices = scan_points(absorb, (jnp.zeros_like(y[0]),) * 5, (weights, y))
+    # Where the halves meet, the right one's level is z + s and its slope is -s.
+    (a, a2), (b, b2), (c, c2), (p, p2), (q, q2) = (cost.reshape(2, -1) for cost in costs)
+    a, b, c, p, q = a + a2, b - a2 - b2, c + a2 + 2 * b2 + c2, p + p2, q + p2 - q2
     level = (p + b / c * q) / (a - b / c * b)
-    return scan_points(step_back, (level, (q + b * level) / c), choices, reverse=True)[1]
+    slope = (q + b * level) / c
+    middle = jnp.concatenate([level, level + slope]), jnp.concatenate([slope, -slope])
+    return scan_points(step_back, middle, choices, reverse=True)[1]
 
 
 def _asymmetric(p: float, area: Any, residual: Any, weights: Any, iteration: Any) -> tuple[Any, Any]:

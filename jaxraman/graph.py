@@ -8,10 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from jaxraman._runtime.blocks import map_blocks, map_rows
+from jaxraman._runtime.placement import on_accelerator
 from jaxraman._runtime.threads import side_by_side
 
 # Below this, exact search ends before pynndescent has finished compiling.
 EXACT_UP_TO = 100_000
+EXACT_ON_DEVICE_UP_TO = 2_000_000
+# From this many pairs, a search keeps a core busy for about as long as it takes to compile.
+_DEVICE_PAIRS = 2**28
+_DEVICE_BLOCK_VALUES = 2**28
+_MOST_DEVICE_QUERIES = 2048
 _BLOCK_VALUES = 2**22
 # Each block reads all the points, which fewer queries would not repay.
 _FEWEST_QUERIES = 128
@@ -20,66 +27,113 @@ _GROUP = 16
 _NUMBA = threading.Lock()
 
 
-def nearest(queries: NDArray[Any], points: NDArray[Any], k: int) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Indices and Euclidean distances, ``(queries, k)``, of the closest `points`, nearest first."""
+def nearest(queries: Any, points: Any, k: int) -> tuple[Any, Any]:
+    """Indices and Euclidean distances, ``(queries, k)``, of the closest `points`, nearest first.
+
+    JAX arrays are searched in one traceable step; NumPy's in blocks, on an accelerator if they are many.
+    """
     centre = points.mean(axis=0)
-    queries, points = queries - centre, points - centre
-    half_norms = np.einsum("ij,ij->i", points, points) / 2
+    points = points - centre
+    half_norms = points.__array_namespace__().einsum("ij,ij->i", points, points) / 2
+    if not isinstance(points, np.ndarray):
+        return _search(points, half_norms, queries - centre, k)
+    if len(queries) * len(points) >= _DEVICE_PAIRS and on_accelerator():
+        return _search_on_device(points, half_norms, queries - centre, k)
     rows = max(_BLOCK_VALUES // max(len(points), k * points.shape[1]), _FEWEST_QUERIES)
-
-    def search(block: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-        scores = block @ points.T
-        found = _smallest(np.subtract(half_norms, scores, out=scores), k)
-        # The product only ranks: it cancels too much to measure distances between near-duplicates.
-        gaps = points[found] - block[:, None]
-        distance = np.sqrt(np.einsum("ijk,ijk->ij", gaps, gaps))
-        order = np.argsort(distance, axis=1, kind="stable")
-        return np.take_along_axis(found, order, axis=1), np.take_along_axis(distance, order, axis=1)
-
     blocks = np.split(queries, range(rows, len(queries), rows))
-    indices, distances = zip(
-        *side_by_side([functools.partial(search, block) for block in blocks]), strict=True
-    )
+
+    def search(block: NDArray[Any]) -> tuple[Any, Any]:
+        return _search(points, half_norms, block - centre, k)
+
+    found = side_by_side([functools.partial(search, block) for block in blocks])
+    indices, distances = zip(*found, strict=True)
     return np.concatenate(indices), np.concatenate(distances)
 
 
-def _smallest(scores: NDArray[Any], k: int) -> NDArray[np.intp]:
+def _search(points: Any, half_norms: Any, queries: Any, k: int) -> tuple[Any, Any]:
+    xp = points.__array_namespace__()
+    scores = -queries @ points.T
+    scores += half_norms
+    found = _smallest(scores, k)
+    # The product only ranks: it cancels too much to measure distances between near-duplicates.
+    gaps = points[found] - queries[:, None]
+    distance = xp.sqrt(xp.einsum("ijk,ijk->ij", gaps, gaps))
+    order = xp.argsort(distance, axis=1, stable=True)
+    return xp.take_along_axis(found, order, axis=1).astype(np.int32), xp.take_along_axis(
+        distance, order, axis=1
+    )
+
+
+def _search_on_device(points: Any, half_norms: Any, queries: Any, k: int) -> tuple[Any, Any]:
+    import jax
+
+    # Padded to a few sizes, with points that are never near, so that sets share a compilation.
+    extra = -len(points) % (1 << max(len(points).bit_length() - 3, 0))
+    padded = np.pad(points, [(0, extra), (0, 0)]), np.pad(half_norms, (0, extra), constant_values=np.inf)
+    search = functools.partial(jax.jit(_search, static_argnames="k"), *jax.device_put(padded), k=k)
+    with jax.default_matmul_precision("highest"):
+        # Each block's scores are freed before the next block's are made.
+        rows = min(max(_DEVICE_BLOCK_VALUES // len(padded[0]), 1), _MOST_DEVICE_QUERIES)
+        return map_rows(lambda block: jax.device_get(search(block)), queries, [rows])
+
+
+def _smallest(scores: Any, k: int) -> Any:
     """The columns of each row's `k` smallest scores, in any order."""
-    count, groups = scores.shape[1], scores.shape[1] // _GROUP
+    xp, count, groups = scores.__array_namespace__(), scores.shape[1], scores.shape[1] // _GROUP
     if groups < 4 * k:
-        return np.argpartition(scores, k - 1, axis=1)[:, :k]
+        if xp is np:
+            return np.argpartition(scores, k - 1, axis=1)[:, :k]
+        import jax
+
+        return jax.lax.top_k(-scores, k)[1]
     # A minimum is far cheaper than a partition, and the k groups of least minimum hold the k smallest.
     grouped = groups * _GROUP
     best = _smallest(scores[:, :grouped].reshape(len(scores), _GROUP, groups).min(axis=1), k)
     members = (best[:, :, None] + np.arange(0, grouped, groups)).reshape(len(scores), -1)
-    columns = np.hstack([members, np.tile(np.arange(grouped, count), (len(scores), 1))])
-    return np.take_along_axis(columns, _smallest(np.take_along_axis(scores, columns, axis=1), k), axis=1)
+    columns = xp.hstack([members, xp.tile(xp.arange(grouped, count), (len(scores), 1))])
+    return xp.take_along_axis(columns, _smallest(xp.take_along_axis(scores, columns, axis=1), k), axis=1)
 
 
-def neighbours(points: NDArray[Any], k: int, search: str = "auto") -> tuple[NDArray[Any], NDArray[Any]]:
+def neighbours(points: Any, k: int, search: str = "auto") -> tuple[Any, Any]:
     """Indices and distances, ``(n, min(k, n - 1))``, of each point's nearest other points.
 
-    `search` is "exact", "pynndescent", or "auto": exact up to `EXACT_UP_TO` points.
+    `search` is "exact", "pynndescent", or "auto": exact up to `EXACT_UP_TO` points, or on an accelerator
+    `EXACT_ON_DEVICE_UP_TO`.
     """
-    count = len(points)
+    xp, count = points.__array_namespace__(), len(points)
     k = min(k, count - 1)
-    if search == "exact" or (search == "auto" and count <= EXACT_UP_TO):
-        indices, distances = nearest(points, points, k + 1)
-    else:
-        with _NUMBA:
-            from pynndescent import NNDescent
-
-            indices, distances = NNDescent(points, n_neighbors=k + 1, random_state=0).neighbor_graph
-        missed = (indices < 0).any(axis=1)
-        if missed.any():
-            indices[missed], distances[missed] = nearest(points[missed], points, k + 1)
+    if search == "auto":
+        is_few = count <= EXACT_UP_TO or (count <= EXACT_ON_DEVICE_UP_TO and on_accelerator())
+        search = "exact" if is_few else "pynndescent"
+    indices, distances = nearest(points, points, k + 1) if search == "exact" else _descend(points, k + 1)
     # Among duplicates a point need not come first in its own list, or be in it at all.
-    others = np.argsort(indices == np.arange(count)[:, None], axis=1, kind="stable")[:, :k]
-    return np.take_along_axis(indices, others, axis=1), np.take_along_axis(distances, others, axis=1)
+    is_past = xp.logical_or.accumulate(indices[:, :k] == np.arange(count)[:, None], axis=1)
+    indices, distances = (xp.where(is_past, found[:, 1:], found[:, :k]) for found in (indices, distances))
+    return indices, distances
+
+
+def _descend(points: NDArray[Any], k: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    with _NUMBA:
+        from pynndescent import NNDescent
+
+        indices, distances = NNDescent(points, n_neighbors=k, random_state=0).neighbor_graph
+    missed = (indices < 0).any(axis=1)
+    if missed.any():
+        indices[missed], distances[missed] = nearest(points[missed], points, k)
+    return indices, distances
 
 
 def fuzzy_weights(indices: NDArray[Any], distances: NDArray[Any]) -> sparse.csr_array:
     """The symmetric ``(n, n)`` edge probabilities of GNNE Eq. 1-4, from the result of `neighbours`."""
+    count, k = distances.shape
+    weights = np.concatenate(map_blocks(_directed_weights, distances))
+    starts = np.arange(0, count * k + 1, k, dtype=np.int32 if count * k < 2**31 else np.int64)
+    directed = sparse.csr_array((weights.ravel(), indices.ravel(), starts), shape=(count, count))
+    reverse = directed.T.tocsr()
+    return directed - directed * reverse + reverse
+
+
+def _directed_weights(distances: NDArray[Any]) -> NDArray[np.float32]:
     count, k = distances.shape
     excess = distances.astype(float) - distances[:, :1]
     excess /= np.maximum(excess[:, -1:], np.finfo(float).tiny)
@@ -89,9 +143,7 @@ def fuzzy_weights(indices: NDArray[Any], distances: NDArray[Any]) -> sparse.csr_
         weights = np.exp(-excess * np.exp(-middle))
         too_wide = weights.sum(axis=1, keepdims=True) > np.log2(k)
         low, high = np.where(too_wide, low, middle), np.where(too_wide, middle, high)
-    starts = np.arange(0, count * k + 1, k)
-    directed = sparse.csr_array((weights.ravel(), indices.ravel(), starts), shape=(count, count))
-    return directed + directed.T - directed * directed.T
+    return weights.astype(np.float32)
 
 
 def adjacency(edges: NDArray[Any], count: int) -> sparse.csr_array:
@@ -108,10 +160,10 @@ def edge_list(indices: NDArray[Any]) -> NDArray[np.int32]:
 
 def draw_edges(weights: sparse.csr_array, count: int) -> NDArray[np.int32]:
     """``(count, 2)`` edges, each repeated in proportion to its weight, so uniform draws follow `weights`."""
-    edges = weights.tocoo()
-    total = np.cumsum(edges.data)
-    repeats = np.diff(np.round(total / total[-1] * count).astype(int), prepend=0)
-    return np.repeat(np.stack([edges.row, edges.col], axis=1).astype(np.int32), repeats, axis=0)
+    total = np.cumsum(weights.data, dtype=float)
+    drawn = np.searchsorted(total, (np.arange(count) + 0.5) * (total[-1] / count))
+    heads = np.repeat(np.arange(weights.shape[0], dtype=np.int32), np.diff(weights.indptr))
+    return np.stack([heads[drawn], weights.indices[drawn]], axis=1, dtype=np.int32)
 
 
 @functools.cache

@@ -11,7 +11,7 @@ from jaxraman.errors import InputError
 from jaxraman.estimators.neural import NeuralEstimator
 from jaxraman.features.prepared import Featured
 from jaxraman.features.spectral import spectral_clusters
-from jaxraman.methods.scdc import SCDCDefaults, SCDCMethod
+from jaxraman.methods.scdc import SCDCClusteringDefaults, SCDCDefaults, SCDCMethod
 from jaxraman.tasks.classes import Classes
 from jaxraman.tasks.clusters import Clusters
 
@@ -55,7 +55,7 @@ class SCDC(ClassifierMixin, SCDCDefaults, NeuralEstimator):
 
 
 @dataclass(repr=False, eq=False)
-class SCDCClustering(ClusterMixin, SCDCDefaults, NeuralEstimator):
+class SCDCClustering(ClusterMixin, SCDCClusteringDefaults, NeuralEstimator):
     """Clusters spectra without labels, and assigns new ones to the clusters.
 
     Args:

@@ -12,7 +12,7 @@ from sklearn.base import clone
 
 from jaxraman._runtime.blocks import SAMPLE_ROWS, map_blocks, sample_rows
 from jaxraman.errors import InputError
-from jaxraman.features import maps
+from jaxraman.features import drift, maps
 from jaxraman.preprocessing.step import Step
 from jaxraman.spectra import Spectra
 from jaxraman.spectra.checking import SpectralEstimator
@@ -76,13 +76,14 @@ class Prepared(_Once):
 
     def _view(self, step: Step | None) -> "View":
         intensity, found = self.checked(step)
+        axis, unit = found["axis_"], found["unit_"]
         if step is None:
-            return View(None, intensity)
+            return View(None, intensity, axis=axis, unit=unit)
         if self._part_of and not step.learns and (whole := self._part_of[0].view(step)).is_kept:
-            return View(whole.step, intensity, whole.rows(self._part_of[1]))
+            return View(whole.step, intensity, whole.rows(self._part_of[1]), axis, unit)
         sample = np.asarray(intensity[sample_rows(len(intensity), SAMPLE_ROWS if step.learns else 1)])
-        given = sample if found["axis_"] is None else Spectra(sample, found["axis_"], unit=found["unit_"])
-        return View(clone(step).fit(given), intensity)
+        given = sample if axis is None else Spectra(sample, axis, unit=unit)
+        return View(clone(step).fit(given), intensity, axis=axis, unit=unit)
 
 
 class View(_Once):
@@ -92,9 +93,17 @@ class View(_Once):
         step: that preprocessing.
     """
 
-    def __init__(self, step: Step | None, intensity: Any, done: NDArray[np.float32] | None = None) -> None:
+    def __init__(
+        self,
+        step: Step | None,
+        intensity: Any,
+        done: NDArray[np.float32] | None = None,
+        axis: NDArray[Any] | None = None,
+        unit: str | None = None,
+    ) -> None:
         super().__init__()
         self.step, self._intensity, self._done = step, intensity, done
+        self._axis, self._unit = axis if step is None or axis is None else step._output_axis(axis), unit
 
     def __len__(self) -> int:
         return len(self._intensity)
@@ -123,8 +132,12 @@ class View(_Once):
 
     def featured(self, kind: str) -> "Featured":
         """With features of one of `maps.KINDS`, learnt from a sample of the rows."""
-        learner = self.once("learner", lambda: maps.FeatureLearner(self.rows(sample_rows(len(self)))))
+        learner = self.once("learner", self._learner)
         return self.once(("features", kind), lambda: Featured(self, learner.learn(kind)))
+
+    def _learner(self) -> maps.FeatureLearner:
+        sample = self.rows(sample_rows(len(self)))
+        return maps.FeatureLearner(sample, drift.usual_shift(sample.shape[1], self._axis, self._unit))
 
     def _process(self, block: Any) -> NDArray[np.float32]:
         block = np.asarray(block)

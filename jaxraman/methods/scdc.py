@@ -113,6 +113,13 @@ class SCDCDefaults:
     weight_decay: float = 3.0
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
+class SCDCClusteringDefaults(SCDCDefaults):
+    """Where those of `jaxraman.SCDCClustering` differ."""
+
+    features: str = "separated"
+
+
 def estimate_abundance(
     x: NDArray[Any], labels: NDArray[Any], n_classes: int, edges: NDArray[Any]
 ) -> NDArray[np.float64]:

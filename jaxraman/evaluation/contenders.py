@@ -56,7 +56,8 @@ class Contender:
     @property
     def generalises(self) -> bool:
         """Whether it can place spectra that it was not fitted to."""
-        return hasattr(self.example, "transform" if self.task == "embed" else "predict")
+        places = hasattr(self.example, "transform" if self.task == "embed" else "predict")
+        return getattr(self.example, "generalises", places)
 
     @cached_property
     def program(self) -> tuple[Any, ...]:

@@ -45,6 +45,7 @@ ACCELERATOR = [
     *_steps("graph", "graph"),
     *_steps("step", "eager"),
     Benchmark("sweep", "sweep:against_pytorch", (1000,)),
+    Benchmark("features", "features:measure"),
     Benchmark("process-scdc", "fitting:measure", (1,)),
     *_ANYWHERE,
 ]

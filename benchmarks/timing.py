@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -40,14 +41,16 @@ def fastest(works: Sequence[Callable[[], Any]], rounds: int) -> list[float]:
 
 @contextmanager
 def compilations() -> Iterator[list[Span]]:
-    """A list that gains the spans in which JAX traces, lowers and compiles in this block."""
+    """A list that gains the spans in which JAX traces, lowers and compiles; the long ones are also shown."""
     import jax
 
     spans: list[Span] = []
 
-    def listen(event: str, start: float, end: float, **_: Any) -> None:
+    def listen(event: str, start: float, end: float, fun_name: str = "", **_: Any) -> None:
         if "/compile/" in event:
             spans.append((start, end))
+            if end - start > 0.5:
+                print(f"{fun_name}: {event.rpartition('/')[2]} {end - start:.1f} s", file=sys.stderr)
 
     jax.monitoring.register_event_time_span_listener(listen)
     try:

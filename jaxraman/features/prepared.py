@@ -10,15 +10,19 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from jaxraman._runtime.blocks import SAMPLE_ROWS, map_blocks, sample_rows
+from jaxraman._runtime.blocks import SAMPLE_ROWS, map_blocks, map_rows, sample_rows
+from jaxraman._runtime.placement import on_accelerator
 from jaxraman.errors import InputError
 from jaxraman.features import drift, maps
+from jaxraman.features.placed import Placed
 from jaxraman.preprocessing.step import Step
 from jaxraman.spectra import Spectra
 from jaxraman.spectra.checking import SpectralEstimator
 
 # A larger set is not kept preprocessed, but only as features.
 _MOST_KEPT_VALUES = 2**26
+# The host learns from fewer in a small part of the time that a device's program takes to compile.
+_FEWEST_DEVICE_VALUES = 2**20
 
 
 class _Once:
@@ -77,10 +81,11 @@ class Prepared(_Once):
     def _view(self, step: Step | None) -> "View":
         intensity, found = self.checked(step)
         axis, unit = found["axis_"], found["unit_"]
+        shares = self._part_of and (on_accelerator() if step is None else not step.learns)
+        if self._part_of and shares and (whole := self._part_of[0].view(step)).is_small:
+            return View(whole.step, intensity, (whole, self._part_of[1]), axis, unit)
         if step is None:
             return View(None, intensity, axis=axis, unit=unit)
-        if self._part_of and not step.learns and (whole := self._part_of[0].view(step)).is_kept:
-            return View(whole.step, intensity, whole.rows(self._part_of[1]), axis, unit)
         sample = np.asarray(intensity[sample_rows(len(intensity), SAMPLE_ROWS if step.learns else 1)])
         given = sample if axis is None else Spectra(sample, axis, unit=unit)
         return View(clone(step).fit(given), intensity, axis=axis, unit=unit)
@@ -97,32 +102,51 @@ class View(_Once):
         self,
         step: Step | None,
         intensity: Any,
-        done: NDArray[np.float32] | None = None,
+        part_of: "tuple[View, NDArray[Any]] | None" = None,
         axis: NDArray[Any] | None = None,
         unit: str | None = None,
     ) -> None:
         super().__init__()
-        self.step, self._intensity, self._done = step, intensity, done
+        self.step, self._intensity, self._part_of = step, intensity, part_of
         self._axis, self._unit = axis if step is None or axis is None else step._output_axis(axis), unit
 
     def __len__(self) -> int:
         return len(self._intensity)
 
     @property
+    def is_small(self) -> bool:
+        """Whether the whole can be held once more."""
+        return self._values <= _MOST_KEPT_VALUES
+
+    @property
     def is_kept(self) -> bool:
-        """Whether the whole is small enough to preprocess once and hold."""
-        return self.step is not None and len(self) * self._intensity.shape[1] <= _MOST_KEPT_VALUES
+        """Whether the whole is preprocessed once and held."""
+        return self.step is not None and self.is_small
+
+    @property
+    def _values(self) -> int:
+        return len(self) * self._intensity.shape[1]
 
     def rows(self, rows: Any = slice(None)) -> NDArray[np.float32]:
         """Those rows, preprocessed."""
         if not self.is_kept:
             return self._process(self._intensity[rows])
-        whole = (
-            self._done
-            if self._done is not None
-            else self.once("all", lambda: self._process(self._intensity[:]))
-        )
-        return whole[rows]
+        if self._part_of:
+            whole, own = self._part_of
+            return whole.rows(np.arange(len(whole))[own][rows])
+        return self.once("all", lambda: self._process(self._intensity[:]))[rows]
+
+    def placed(self, rows: Any) -> Placed:
+        """Those rows on the device, where all the parts of a small set index one copy of it."""
+        if self._part_of:
+            return self._part_of[0].placed(self._part_of[1]).subset(rows)
+        if self.is_small:
+            return self.once("placed", lambda: Placed.of(self.rows())).subset(rows)
+        return Placed.of(self.rows(rows))
+
+    def uses_device(self, kind: str) -> bool:
+        """Whether a kind of features is made on the device. Plain spectra take less work than the trip."""
+        return kind != "spectra" and self._values >= _FEWEST_DEVICE_VALUES and on_accelerator()
 
     def map(self, function: Callable[[NDArray[np.float32]], Any]) -> NDArray[Any]:
         """`function` of every row, a block at a time."""
@@ -132,12 +156,16 @@ class View(_Once):
 
     def featured(self, kind: str) -> "Featured":
         """With features of one of `maps.KINDS`, learnt from a sample of the rows."""
-        learner = self.once("learner", self._learner)
-        return self.once(("features", kind), lambda: Featured(self, learner.learn(kind)))
+        return self.once(("features", kind), lambda: self._featured(kind))
 
-    def _learner(self) -> maps.FeatureLearner:
-        sample = self.rows(sample_rows(len(self)))
-        return maps.FeatureLearner(sample, drift.usual_shift(sample.shape[1], self._axis, self._unit))
+    def _featured(self, kind: str) -> "Featured":
+        rows, points = sample_rows(len(self)), self.rows(np.arange(1)).shape[1]
+        shift = drift.usual_shift(points, self._axis, self._unit)
+        if self.uses_device(kind):
+            return Featured(self, self.placed(rows).learn(kind, shift), on_device=True)
+        return Featured(
+            self, self.once("learner", lambda: maps.FeatureLearner(self.rows(rows), shift)).learn(kind)
+        )
 
     def _process(self, block: Any) -> NDArray[np.float32]:
         block = np.asarray(block)
@@ -154,21 +182,29 @@ class Featured(_Once):
         features: the arrays of the map.
     """
 
-    def __init__(self, view: View, features: maps.Features) -> None:
+    def __init__(self, view: View, features: maps.Features, on_device: bool = False) -> None:
         super().__init__()
+        self._on_device = on_device
         self.view, self.features, self._joined = view, features, maps.joined(features)
 
     @property
     def all(self) -> NDArray[np.float32]:
         """Every spectrum's features."""
+        if self._on_device:
+            return self.once("all", lambda: self._from_device(np.arange(len(self.view))))
         return self.once("all", lambda: self.view.map(lambda block: maps.apply(self._joined, block)))
 
     def rows(self, rows: NDArray[Any]) -> NDArray[np.float32]:
         """The features of some rows; of a large set, without making those of the rest."""
         if len(self.view) <= SAMPLE_ROWS or "all" in self._results:
             return self.all[rows]
+        if self._on_device:
+            return self._from_device(rows)
         blocks = map_blocks(lambda some: maps.apply(self._joined, self.view.rows(some[:, 0])), rows[:, None])
         return np.concatenate(blocks)
+
+    def _from_device(self, rows: NDArray[Any]) -> NDArray[np.float32]:
+        return map_rows(lambda some: self.view.placed(some).apply(self._joined), rows, [SAMPLE_ROWS])
 
 
 class _Reader(SpectralEstimator):

@@ -168,14 +168,10 @@ def pooled(stack: Sequence[TrainingSet]) -> tuple[Pool, list[TrainingSet]]:
 
 
 def _padded_stack(arrays: Sequence[Any], shape: tuple[int, ...]) -> Any:
-    if isinstance(arrays[0], np.ndarray):
-        result = np.zeros(shape, arrays[0].dtype)
-        for entry, values in zip(result, arrays, strict=False):
-            entry[: len(values)] = values
-        return result
-    # Features that were made on the device stay there.
-    padded = [jnp.pad(values, [(0, shape[1] - len(values)), (0, 0)]) for values in arrays]
-    return jnp.stack(padded + padded[:1] * (shape[0] - len(padded)))
+    result = np.zeros(shape, arrays[0].dtype)
+    for entry, values in zip(result, arrays, strict=False):
+        entry[: len(values)] = values
+    return result
 
 
 def _power_of_two(least: int) -> int:

@@ -8,7 +8,7 @@ import pandas as pd
 from jaxraman._runtime.extras import require
 from jaxraman.errors import InputError, TrainingError
 from jaxraman.evaluation.contenders import describe, named_methods
-from jaxraman.evaluation.ranking import leaderboard
+from jaxraman.evaluation.ranking import cost, leaderboard
 from jaxraman.evaluation.sweep import Sweep
 
 
@@ -57,7 +57,7 @@ def search(
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     sampler = optuna.samplers.TPESampler(seed=random_state, n_startup_trials=at_once, constant_liar=True)
-    study = optuna.create_study(sampler=sampler, direction="minimize" if metric == "log_loss" else "maximize")
+    study = optuna.create_study(sampler=sampler, direction="minimize")
     optuna.logging.set_verbosity(verbosity)
 
     def settings(trial: Any) -> dict[str, Any]:
@@ -70,7 +70,7 @@ def search(
         table = sweep.run(named, dict.fromkeys(named, points))
         for trial in asked:
             rows = table[table["settings"] == describe(settings(trial))]
-            score = float("nan") if (rows["error"] != "").any() else leaderboard(rows, metric)["mean"].mean()
+            score = float("nan") if (rows["error"] != "").any() else _mean_cost(leaderboard(rows, metric))
             if pd.isna(score):
                 study.tell(trial, state=optuna.trial.TrialState.FAIL)
             else:
@@ -81,6 +81,10 @@ def search(
     if all(trial.value is None for trial in study.trials):
         raise TrainingError(f"No trial of the search gave a score. {results['error'].max()}".strip())
     return Search(settings(study.best_trial), results)
+
+
+def _mean_cost(board: pd.DataFrame) -> float:
+    return pd.Series(map(cost, board["metric"], board["mean"])).mean()
 
 
 def _distribution(kinds: Any, name: str, span: Any) -> Any:

@@ -78,6 +78,11 @@ def leaderboard(
     return pd.DataFrame(rows).astype({"dimensions": "Int64"})
 
 
+def cost(metric: str, score: float) -> float:
+    """A score turned so that less is better."""
+    return abs(score) if metric in (*_ERRORS, "bias") else -score
+
+
 def _ranked(
     contest: pd.DataFrame, heading: dict[str, Any], over: str, metric: str, baseline: str | None
 ) -> list[dict[str, Any]]:
@@ -86,8 +91,7 @@ def _ranked(
     fits = {key: rows.set_index(["data", "fold", "seed"])["score"] for key, rows in entries.items()}
     means = {key: scores.groupby(over).mean().mean() for key, scores in fits.items()}
     failed = {key: int((rows["error"] != "").sum()) for key, rows in entries.items()}
-    costs = {key: abs(mean) if metric in (*_ERRORS, "bias") else -mean for key, mean in means.items()}
-    order = sorted(entries, key=lambda key: (np.isnan(means[key]), failed[key] > 0, costs[key]))
+    order = sorted(entries, key=lambda key: (np.isnan(means[key]), failed[key] > 0, cost(metric, means[key])))
     reference = next((key for key in order if key[0] == baseline), order[0])
 
     splits = contest[contest["error"] == ""].drop_duplicates(["data", "fold"])

@@ -1,5 +1,6 @@
 import jax.monitoring
 import pytest
+from sklearn.linear_model import Ridge
 from sklearn.metrics import balanced_accuracy_score, log_loss
 
 import jaxraman as jr
@@ -88,3 +89,11 @@ def test_search_stacks_its_trials_and_repeats_itself(spectra, tmp_path):
     assert best["learning_rate"] == means.idxmin()
     assert {total for _, total in batches} == {6}
     assert search(small(), spectra, space, **options).results.equals(table)
+
+
+@pytest.mark.parametrize("metric", [None, "rmse", "r2"])
+def test_a_search_for_amounts_finds_the_least_error(spectra, metric):
+    pytest.importorskip("optuna")
+    measured = spectra.replace(targets=spectra.intensity[:, 20] - spectra.intensity[:, 40])
+    best, table = search(Ridge(), measured, {"alpha": (1e-3, 1e12, "log")}, trials=4, folds=2, metric=metric)
+    assert best["alpha"] == table.groupby("param_alpha")["rmse"].mean().idxmin()

@@ -35,7 +35,8 @@ class SCDC(Peer):
 
     def loss(self) -> Tensor:
         x, rows = self.x[draw(BATCH, len(self.x))], self.labelled[draw(BATCH, len(self.labelled))]
-        embedding, logits = self.outputs(_weak_view(torch.cat([_shift_and_flip(x), x, self.x[rows]])))
+        views = _weak_view(torch.cat([_shift_and_flip(x), x]))
+        embedding, logits = self.outputs(torch.cat([views, self.x[rows]]))
         strong, weak = logits[: 2 * BATCH].softmax(1).chunk(2)
         confidence, guesses = weak.detach().max(1)
         guesses = torch.where(confidence >= THRESHOLD, guesses, -1)
@@ -46,7 +47,8 @@ class SCDC(Peer):
             + contrast(embedding[: 2 * BATCH], identity)
             + contrast(torch.cat([weak.T, strong.T]), torch.arange(logits.shape[1], device=DEVICE))
             + (shares * (shares + 1e-12).log()).sum()
-            + functional.cross_entropy(logits[:BATCH], guesses, ignore_index=-1, reduction="sum") / BATCH
+            + functional.cross_entropy(logits[:BATCH], guesses, ignore_index=-1, reduction="sum")
+            / (guesses >= 0).sum().clamp(min=1)
         )
 
 
@@ -73,7 +75,7 @@ def _weak_view(x: Tensor) -> Tensor:
     weights = (-0.5 * (offsets / uniform(0.1, 1.5, len(x), 1)) ** 2).softmax(1) * uniform(0.9, 1.1, len(x), 1)
     padded = functional.pad(x[None], (_REACH, _REACH), mode="replicate")
     smooth = functional.conv1d(padded, weights[:, None], groups=len(x))[0]
-    return smooth + uniform(-NOISE * 3**0.5, NOISE * 3**0.5, *x.shape)
+    return smooth + NOISE * torch.randn_like(x)
 
 
 def contrast(views: Tensor, identity: Tensor, temperature: float = TEMPERATURE) -> Tensor:

@@ -37,7 +37,7 @@ def test_options_and_a_file_give_the_table_of_the_library(folder, spectra, capsy
 
 def test_every_task_and_a_failure_reach_the_report_with_names_as_text(folder, spectra):
     jr.write(spectra[::2], "train.npz")
-    jr.write(spectra[1::2], "test.npz")
+    jr.write(spectra[1::2].replace(groups=None), "test.npz")
     (folder / "sweep.toml").write_text(
         'methods = { "<b>x" = "knn", lda = "lda", spectral = "spectral", pca = "pca" }\n'
         'grid.lda.solver = "<script>"\n[data."=1+1"]\ntrain = "train.npz"\ntest = "test.npz"\n'

@@ -93,7 +93,7 @@ def test_a_holdout_is_one_split_without_copies_on_the_training_axis(spectra, fit
     table = jr.compare(Spy(), {"fixed": Holdout(spectra[::2].replace(groups=None), tmp_path / "test.npz")})
     assert table[["data", "fold", "n_train", "n_test"]].to_numpy().tolist() == [["fixed", 0, 35, 37]]
     assert not rows_of(fits[0]["X"]) & rows_of(fits[0]["test"])
-    jr.compare(Spy(), Holdout(spectra[::2].resample(spectra.axis[5:40]), spectra[1::2]))
+    jr.compare(Spy(), Holdout(spectra[::2].resample(spectra.axis[5:40]), spectra[1::2].replace(groups=None)))
     assert np.allclose(fits[1]["test"], spectra.intensity[1::2, 5:40])
 
 

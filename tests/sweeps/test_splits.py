@@ -67,5 +67,7 @@ def test_networks_learn_amounts_in_a_stack_though_some_are_missing():
     spectra = jr.Spectra(
         intensity, np.arange(60), targets=np.where(rng.random((120, 2)) < 0.2, np.nan, amounts)
     )
-    table = jr.compare(jr.RamanNetRegressor(steps=200), spectra, folds=2, seeds=2, stack=2, devices=None)
+    model = jr.RamanNetRegressor(steps=200)
+    table = jr.compare(model, spectra, folds=2, seeds=2, stack=4, devices=None)
+    assert table.relative_rmse.nunique() == 4
     assert (table.task == "regress").all() and table.relative_rmse.max() < 0.3

@@ -16,6 +16,7 @@ from jaxraman.io.block import MAX_VALUES, Block, check_size
 from jaxraman.io.matrices import matrix_block
 from jaxraman.io.options import Options, option
 from jaxraman.io.tables.headings import axis_rank, names_intensity, plain, role
+from jaxraman.io.tables.readings import is_aside
 from jaxraman.spectra.container import as_targets
 from jaxraman.spectra.labels import as_labels, is_labelled
 
@@ -106,9 +107,8 @@ def _intensity_names(folder: str, members: Mapping[str, Any], axis: Any, options
     fits = [name for name in fits if not _are_amounts(name, {each: numeric[each] for each in fits})]
     letters = [name for name in fits if plain(name) in (*"xyz", "spectrum")]
     named = [name for name in fits if names_intensity(name)]
-    # A letter stands out from other names only where it is the usual one: X for a matrix, y for a spectrum.
-    usual = [name for name in letters if plain(name) != ("x" if _length(numeric[name]) else "z")]
-    best = (named + letters if named or len(letters) > 1 else usual) or fits
+    # X for a matrix, or y for a spectrum, stands out only from the likes of its errors or its baseline.
+    best = named + letters if named else [name for name in fits if not (letters and is_aside(name))]
     if len(best) > 1 and not (best == letters == fits and _length(numeric[best[0]])):
         raise ReadError(f"its spectra could be any of {listed(best)}; choose with {option('dataset')}.")
     return best

@@ -15,6 +15,8 @@ from jaxraman.spectra import Spectra
 INDEX = "index"
 # No band lies further from the laser line than this, in cm-1.
 MOST_SHIFT = 5000
+OTHER_LIGHT_UNITS = ("µm", "eV")
+_WAVENUMBERS_AN_EV = 8065.543937
 _UNITS = {
     "cm-1": r"cm\W{0,3}1|1\s*/\s*cm|wave\s*n|shift|wellenzahl",
     "nm": r"(?<![a-z])nm\b|nanomet",
@@ -104,8 +106,11 @@ def _averaged_repeats(intensity: NDArray[Any], axis: NDArray[Any]) -> tuple[NDAr
 
 
 def to_raman_shift(spectra: Spectra, laser: float) -> Spectra:
-    """Spectra in nm or absolute wavenumbers on a Raman shift axis; intensities are left as counted."""
+    """Spectra in nm, µm, eV or absolute wavenumbers as Raman shift; intensities are left as counted."""
     if spectra.axis[0] <= 0:
         raise ReadError(f"An axis that starts at {spectra.axis[0]:g} is not in nm; set {option('unit')}.")
-    light = spectra.axis if spectra.unit != "nm" and spectra.axis[0] > MOST_SHIFT else 1e7 / spectra.axis
+    if spectra.unit in OTHER_LIGHT_UNITS:
+        light = 1e4 / spectra.axis if spectra.unit == "µm" else _WAVENUMBERS_AN_EV * spectra.axis
+    else:
+        light = spectra.axis if spectra.unit != "nm" and spectra.axis[0] > MOST_SHIFT else 1e7 / spectra.axis
     return spectra.replace(axis=1e7 / laser - light, unit="cm-1")

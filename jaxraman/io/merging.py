@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxraman.errors import ReadError, listed
-from jaxraman.io.axes import INDEX, MOST_SHIFT, to_raman_shift
+from jaxraman.io.axes import INDEX, MOST_SHIFT, OTHER_LIGHT_UNITS, to_raman_shift
 from jaxraman.io.block import tell
 from jaxraman.io.options import option
 from jaxraman.io.tables.fields import Field
@@ -58,7 +58,9 @@ def _is_absolute(part: Part, laser: float | None, is_asked: bool) -> bool:
     """Whether the axis is that of the scattered light: in nm, or with values that only it could have."""
     axis = part.spectra.axis
     if part.spectra.unit != "cm-1" or not laser or not laser > 0 or axis[0] <= 0:
-        return part.spectra.unit == "nm"
+        return part.spectra.unit == "nm" or (
+            is_asked and bool(laser) and part.spectra.unit in OTHER_LIGHT_UNITS
+        )
     if axis[0] > MOST_SHIFT:
         return bool(np.abs(1e7 / laser - axis[[0, -1]]).max() < MOST_SHIFT)
     low, high = 1e7 / laser - 1e7 / axis[[0, -1]]

@@ -16,9 +16,10 @@ from jaxraman.errors import InputError, JaxramanWarning, listed
 
 UNLABELLED = -1
 _PLACEHOLDER = re.compile(
-    r"[\W_]*(un.?label+ed|not?.?label+(ed)?|unknowns?|unk|unassigned|unclassified|unidentified|undetermined|"
-    r"unspecified|undefined|not.?(known|available|applicable|determined|assigned)|missing|pending|tb[acd]|"
-    r"to.?do|to.?(be.?)?(label|determine|classify)(l?e?d)?|nan|null|n[/.] ?a|unbekannt|k\.a|inconnue?s?|"
+    r"[\W_]*(un.?label+ed|not?.?label+(ed)?|unknowns?(.?sample)?|unk|unassigned|unclassified|unidentified|"
+    r"undetermined|unspecified|undefined|not.?(known|available|applicable|determined|assigned|diagnosed)|"
+    r"missing|pending|tb[acd]|to.?do|to.?(be.?)?(label|determine|classify|confirm)(l?e?d)?|no.?data|nan|null|"
+    r"n[/.] ?a|unbekannt|k\.a|inconnue?s?|"
     r"desconocid[oa]s?|sconosciut[oa]|desconhecid[oa]|onbekend|okänd|ukendt|nieznan[ya]|неизвестно|未知|不明|미상)"
     r"[\W_]*|\?+|<na>|#(nv|value!|ref!|div/0!|name\?)",
     re.IGNORECASE,
@@ -88,6 +89,7 @@ def missing_marks(texts: Set[str], literal: Set[str] = frozenset()) -> set[str]:
 def spelling(text: str) -> str:
     """What "E. coli", "e.coli" and "E_coli" share, as "1" and "1.0" do. Co and CO, or + and -, stay apart."""
     text = unicodedata.normalize("NFKC", text).strip()
+    text = re.sub(r"[\u2010-\u2014\u2212]", "-", re.sub(r"^(\d+),(\d\d?)\b(?!,)", r"\1.\2", text))
     text = re.sub(r"(?<=\d)[.,]00?$", "", re.sub(r"^(0\.\d*[1-9])0+$", r"\1", text))
     if not re.fullmatch(r"[^\W\d]{1,2}", text) and not re.match(r"[\d.,]+ ?[^\W\d]{1,2}$", text):
         text = text.casefold()

@@ -324,3 +324,38 @@ def test_a_cut_off_file_is_set_aside(tree, save):
     save(zip(AXIS[:12], Y[7], strict=False), "data/oak/7.txt")
     with pytest.warns(JaxramanWarning, match=r"Set aside.*oak/7\.txt"):
         assert jr.read(root).shape == (23, 40)
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "{kind}/day{visit}/{person}.txt",
+        "{kind}/K{who}_{visit}.txt",
+        "{part}/{kind}/{person} ({visit}).txt",
+        "{kind}/patient{who}_day{visit}",
+        "{kind}/2026-03-0{visit}_K{who}",
+    ],
+)
+def test_a_word_of_the_names_is_the_group_where_its_spectra_are_alike(tree, pattern):
+    assert partition(in_order(jr.read(tree(pattern))).groups) == WHO.tolist()
+
+
+def test_a_word_whose_spectra_are_not_alike_is_no_group(save, tmp_path):
+    for row, spectrum in enumerate(np.random.default_rng(1).normal(size=(24, 40))):
+        save(zip(AXIS, spectrum, strict=True), f"data/{KIND[row]}/K{WHO[row]}_{VISIT[row]}.txt")
+    assert jr.read(tmp_path / "data").groups is None
+
+
+def test_numbered_tubes_are_the_groups_and_doses_are_not(table):
+    assert partition(jr.read(table({"Tube": 700 + WHO, "Rep": VISIT, "Class": KIND})).groups) == WHO.tolist()
+    assert jr.read(table({"Dose": 10 ** (WHO % 4), "Class": KIND})).groups is None
+
+
+def test_the_kind_of_specimen_is_not_chosen_over_a_column_of_noughts_and_ones(table):
+    with pytest.warns(JaxramanWarning, match="any of 'Sample type', 'COVID'"):
+        assert jr.read(table({"Sample type": FLUID, "COVID": WHO // 4})).labels is None
+
+
+def test_a_number_that_every_file_has_names_no_sample(tree, save):
+    sheet = save([["Sample", "Class"], *zip(WHO[::3], KIND[::3], strict=True)], "sheet.csv")
+    assert list(in_order(jr.read(tree("run7_{who}_{visit}.txt"), labels=sheet)).labels) == KIND

@@ -45,6 +45,18 @@ def lines(columns, way):
         ([("Reference", Y[0]), ("batch a", Y[1]), ("batch b", Y[2])], Y[:3]),
         ([("Raw", Y[0]), ("Raw", Y[1]), ("Processed", Y[2]), ("Processed", Y[3])], Y[:4]),
         ([("Dark", Y[0]), ("Medium", Y[1]), ("Light", Y[2])], Y[:3]),
+        ([("Rohspektrum", RAW), ("Dunkelspektrum", DARK), ("Spektrum", Y[0])], Y[0]),
+        ([("Laser on", RAW), ("Laser off", DARK), ("Difference", Y[0])], Y[0]),
+        ([("I0", WHITE), ("I", WHITE * PERCENT / 100), ("A", ABSORBANCE)], ABSORBANCE),
+        ([("D", DARK), ("W", WHITE), ("S", DARK + (WHITE - DARK) * PERCENT / 100), ("T", PERCENT)], PERCENT),
+        (
+            [("A1", ABSORBANCE), ("T1", PERCENT), *(("A2", ABSORBANCE[::-1]), ("T2", PERCENT[::-1])) * 3],
+            [ABSORBANCE, *[ABSORBANCE[::-1]] * 3],
+        ),
+        ([("PET", Y[0]), ("ABS", Y[1]), ("Background", Y[2])], Y[:3]),
+        ([("Reference", Y[0]), ("Sample 1", Y[1]), ("Sample 2", Y[2])], Y[:3]),
+        ([("a", Y[0]), ("b", Y[1]), ("mixture", Y[0] + Y[1])], [Y[0], Y[1], Y[0] + Y[1]]),
+        ([("a", Y[0]), ("b", Y[1]), ("flat", np.ones(60))], [Y[0], Y[1], np.ones(60)]),
         ([("x", Y[0]), ("y", Y[1]), ("z", Y[2])], Y[:3]),
         ([("x", Y[0]), ("1", Y[1]), ("2", Y[2])], Y[:3]),
     ],
@@ -262,3 +274,40 @@ def test_a_large_table_is_whole_across_its_chunks(save, monkeypatch, delimiter):
     spectra = jr.read(save([*rows[:20], [], [""] * 61, *rows[20:], []], delimiter=delimiter))
     assert_array_equal(spectra.intensity, Y)
     assert list(spectra.labels) == ["000", "001"] * 20
+
+
+@pytest.mark.parametrize("head", [[], [["Position", "Intensity"]], [["No.", "Wellenzahl", "Höhe"]]])
+@pytest.mark.parametrize("order", [range(6), [3, 0, 5, 1, 4, 2]])
+def test_a_short_list_of_peaks_in_either_order(save, head, order):
+    peaks = np.array([[404.3, 800], [621, 500], [650, 90], [1001.4, 990], [1450, 200], [1602, 700]])[
+        list(order)
+    ]
+    rows = [[number, *peak][-len(head[0]) if head else 1 :] for number, peak in enumerate(peaks, 1)]
+    with pytest.raises(ReadError, match="list of peaks"):
+        jr.read(save(head + rows))
+
+
+@pytest.mark.parametrize(
+    ("heading", "axis"), [("Wavelength (µm)", NM / 1000), ("Energy (eV)", 1239.841984 / NM)]
+)
+def test_any_measure_of_the_light_becomes_raman_shift(save, heading, axis):
+    spectra = jr.read(save(lines([(heading, axis), ("Counts", Y[0])], "columns")), laser=785)
+    assert_allclose(spectra.axis, SHIFT, atol=0.01)
+    assert_allclose(spectra.intensity[0], Y[0])
+
+
+def test_parquet_with_a_list_of_intensities_in_each_row(tmp_path):
+    frame = pd.DataFrame({"label": WOODS, "spectrum": list(Y[:4]), "wavenumber": [SHIFT] * 4})
+    frame.to_parquet(tmp_path / "lists.parquet")
+    spectra = jr.read(tmp_path / "lists.parquet")
+    assert_array_equal(spectra.intensity, Y[:4])
+    assert_array_equal(spectra.axis, SHIFT)
+    assert list(spectra.labels) == WOODS
+
+
+def test_an_array_called_x_is_not_preferred_to_its_equal(tmp_path):
+    np.savez(tmp_path / "two.npz", shift=SHIFT, X=Y[:3], Xtest=Y[3:5])
+    with pytest.raises(ReadError, match="X, Xtest"):
+        jr.read(tmp_path / "two.npz")
+    np.savez(tmp_path / "one.npz", shift=SHIFT, y=Y[0], err=Y[1])
+    assert_array_equal(jr.read(tmp_path / "one.npz").intensity, Y[:1])

@@ -27,7 +27,8 @@ _MAKERS = (
 )
 _TAG = r"[\W_]*(\d.*|[a-z]\d*|[ivx]+)"
 _KINDS = {
-    "split": r"(train(ing)?|test(ing)?|val(id(ation)?)?|hold.?out|calibration|label+ed)([\W_]?(set|data))?",
+    "split": r"(train(ing)?|test(ing)?|val(id(ation)?)?|hold.?out|calibration|label+ed)([\W_]?(set|data))?|"
+    r"(fold|split)[\W_]*\d+",
     "instrument": rf"({INSTRUMENTS})({_TAG}|[\W_].+)|({_MAKERS}).*",
     "person": rf"({PERSONS})(id|no)?(?!s$)({_TAG}|[\W_]+[a-z]{{1,3}}[\W_]*\d+)",
     "time": r"(day|tag|jour|d[ií]a|week|month|hour|d|t)[\W_]*\d+",
@@ -106,9 +107,10 @@ def _guessed(folders: list[Folder], sizes: Counter[Folder]) -> list[Level]:
         own = {
             f: p for f, p in at(depth).items() if _kind(p) == "person" or kinds[depth] == _kind(p) == "code"
         }
+        own = {folder: _without_session(name or "") for folder, name in own.items()}
         persons, shallowest = persons | own, depth if own else shallowest
     if persons:
-        unseen = {f: part for f in pools for part in f if _kind(part) in ("person", "code")}
+        unseen = {f: _without_session(part) for f in pools for part in f if _kind(part) in ("person", "code")}
         levels.append(("subject", shallowest, _one_spelling(persons | unseen)))
     for depth, kind in enumerate(kinds):
         if kind == "instrument":
@@ -188,6 +190,11 @@ def _level_kind(names: set[str], above: set[str]) -> str | None:
         return "split"
     kind, count = Counter(map(_kind, sorted(names))).most_common(1)[0]
     return kind if count >= 0.8 * len(names) else None
+
+
+def _without_session(person: str) -> str:
+    """patient7_day2 is patient7."""
+    return re.sub(rf"(?i)(?<=\d)[\W_]*(({SESSIONS}|{REPEATS})[\W_]*\d+|\d{{4}}-\d\d-\d\d)$", "", person)
 
 
 def _is_pool(folder: Folder) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxraman.io.annotating.labels import is_trait
+from jaxraman.io.annotating.likeness import CLEARLY, Likeness
 from jaxraman.io.block import tell
 from jaxraman.io.options import option
 from jaxraman.io.tables.fields import Field, with_role
@@ -21,9 +22,11 @@ _IN_A_NAME = {
     "sample": re.compile(r"(?i)^(.*(?<![a-z])(?:sample|specimen|isolate)[ _-]?\d+)"),
 }
 _LAST_NUMBER = re.compile(rf"(?i)(.+?)(?:[\W_]*(?:{REPEATS})[\W_]*|[\W_]+r?)(\d+|[a-z])(\.[a-z]\w*)?")
-_CLEARLY_MORE_ALIKE = 0.2
+_SUFFIX = re.compile(r"\.[A-Za-z]\w{0,3}$")
+_WORD = re.compile(r"\d{4}-\d\d-\d\d|[^\W\d_]+\d*|\d+")
+_NUMBERS_THINGS = re.compile(r".+(id|no|nr|num|number)|.*code")
+_FEWEST_IN_A_CLASS = 3
 _FEWEST_GROUPED = 0.25
-_MOST_COMPARED = (20_000, 128)
 
 
 def likely_groups(
@@ -47,9 +50,12 @@ def likely_groups(
     scored = np.ones(len(spectra), bool) if label is None or not label.distinct else label.known
     strays = [f for f in offered if f.source == "folders" and f.known[scored].mean() < _FEWEST_GROUPED]
     offered = [field for field in offered if field not in strays]
-    best = next(iter(offered), None)
+    best, likeness = next(iter(offered), None), Likeness(spectra, label)
     for other in offered[1:]:
-        best = other if best is None or _is_better(other, best, label, spectra) else best
+        best = other if best is None or _is_better(other, best, label, likeness) else best
+    if (label is not None or amounts) and not (best and best.role in ("subject", "sample")):
+        hints = [*_numbered(fields, label), *([] if files is None else _words_in(spectra.names, label))]
+        best = _borne_out([hint for hint in hints if _may_be_samples(hint, label)], best, likeness)
     for other in [*with_role(offered, *_ORDER[:5]), _by_file(files, label, spectra)]:
         best = _filled(best, other, scored)
     if best is None and any(field.known[scored].any() for field in strays):
@@ -80,7 +86,7 @@ def _as_candidate(field: Field, label: Field | None, has_amounts: bool) -> Field
         return replace(field, role="group") if is_finer else None
     if field.role not in (None, "kind", "name") or not field.is_categorical or is_trait(field):
         return None
-    if field.role != "name" and field.is_numeric:
+    if field.role != "name" and field.is_numeric and not _NUMBERS_THINGS.fullmatch(plain(field.heading)):
         return None
     are_codes = len(field.distinct) >= 6 and all(re.search(r"\d", value) for value in field.distinct)
     if label is None:
@@ -98,7 +104,7 @@ def _has_unit(field: Field) -> bool:
     return all(value[0].isdigit() for value in field.distinct)
 
 
-def _is_better(other: Field, best: Field, label: Field | None, spectra: Spectra) -> bool:
+def _is_better(other: Field, best: Field, label: Field | None, likeness: Likeness) -> bool:
     """Whether `other` keeps samples together where `best`, whose heading is likelier, would not."""
     if other.known.sum() < 0.5 * best.known.sum():
         return False
@@ -107,10 +113,8 @@ def _is_better(other: Field, best: Field, label: Field | None, spectra: Spectra)
         return False
     if is_coarser:
         if best.role == "subject":
-            is_trusted = other.role == "subject" or (other.role, other.source) == ("group", "sheet") != (
-                other.role,
-                best.source,
-            )
+            is_from_sheet = other.role == "group" and other.source == "sheet" != best.source
+            is_trusted = other.role == "subject" or is_from_sheet
         else:
             is_trusted = (
                 other.role in ("group", "sample", "name") or other.source == "folders" or not best.repeats
@@ -123,30 +127,65 @@ def _is_better(other: Field, best: Field, label: Field | None, spectra: Spectra)
             len(best.distinct) < 2 or not (label is None or best.divides(label))
         )
     # They cross, as samples do with the days on which each was measured. The spectra may show which matters.
-    gain = _likeness(other, label, spectra) - _likeness(best, label, spectra)
-    if abs(gain) > _CLEARLY_MORE_ALIKE:
+    gain = likeness.of(other)[0] - likeness.of(best)[0]
+    if abs(gain) > CLEARLY:
         return gain > 0
     return other.role not in ("name", "repeat") and len(other.distinct) > len(best.distinct)
 
 
-def _likeness(field: Field, label: Field | None, spectra: Spectra) -> float:
-    """The share of the variance within classes that the field explains, adjusted so that chance gives 0."""
-    rows = np.flatnonzero(field.known)[: _MOST_COMPARED[0]]
-    points = np.asarray(spectra.intensity[:, :: -(-spectra.shape[1] // _MOST_COMPARED[1])][rows], float)
-    points = np.nan_to_num(points, posinf=0, neginf=0)
-    points -= points.mean(1, keepdims=True)
-    points /= np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-300)
-    classes = np.zeros(len(rows), int) if label is None else label.codes[rows] + 1
+def _borne_out(hints: list[Field], best: Field | None, likeness: Likeness) -> Field | None:
+    """`best`, unless it would part spectra that one of `hints` joins and that are clearly alike."""
+    shares = {hint: likeness.of(hint) for hint in hints}
+    for hint in sorted(hints, key=lambda hint: -shares[hint][0]):
+        share, chance = shares[hint]
+        if best is not None:
+            if hint.lies_within(best) and len(best.distinct) > 1:
+                continue
+            if best.lies_within(hint):
+                share, chance = likeness.of(hint, among=best)
+            else:
+                share -= max(likeness.of(best)[0], 0)
+        if share > max(chance, CLEARLY):
+            best = replace(hint, origin=f"{hint.origin}, whose spectra are alike")
+    return best
 
-    def variance(codes: NDArray[Any]) -> float:
-        _, members, sizes = np.unique(codes, return_inverse=True, return_counts=True)
-        sums = np.zeros((len(sizes), points.shape[1]))
-        np.add.at(sums, members, points)
-        left = ((points - (sums / sizes[:, None])[members]) ** 2).sum()
-        return float(left / (len(rows) - len(sizes))) if len(rows) > len(sizes) else np.nan
 
-    within, whole = variance(classes * len(field.distinct) + field.codes[rows]), variance(classes)
-    return 1 - within / whole if whole > 1e-20 and within >= 0 else 0.0
+def _may_be_samples(hint: Field, label: Field | None) -> bool:
+    if label is None:
+        return hint.is_categorical and len(hint.distinct) >= 2 * _FEWEST_IN_A_CLASS
+    is_enough = len(hint.pairs(label)) >= _FEWEST_IN_A_CLASS * len(label.distinct)
+    return hint.is_categorical and is_enough and hint.known[label.known].mean() > 0.9
+
+
+def _numbered(fields: list[Field], label: Field | None) -> list[Field]:
+    """Columns of whole numbers that count, or that each class has its own of. Doses do neither."""
+    found = []
+    for field in with_role(fields, None, "kind"):
+        if field.distinct and all(map(str.isdecimal, field.distinct)) and not is_trait(field):
+            counts = np.ptp(list(map(float, field.distinct))) < 1.2 * len(field.distinct)
+            found += [field] if counts or (label is not None and field.lies_within(label)) else []
+    return found
+
+
+def _words_in(names: Any, label: Field | None) -> list[Field]:
+    """Each word of names such as "day2/K7_b.txt", and all their words but the last."""
+    if len(names) < 2 or names[-1].endswith(f"#{len(names) - 1}"):
+        return []
+    words = [_WORD.findall(_SUFFIX.sub("", name)) for name in names]
+    count = Counter(map(len, words)).most_common(1)[0][0]
+    # Classes have names of different lengths, so words are counted from the end.
+    parts = [[own[-place] if len(own) >= place else None for own in words] for place in range(1, count + 1)]
+    found = []
+    for values in [[" ".join(own[:-1]) or None for own in words], *parts]:
+        if 1 < len(set(values)) <= 0.8 * len(values):
+            field = Field.of(values, "code", f"the spectra's names, such as {next(filter(None, values))!r}")
+            if label is not None and not field.lies_within(label):  # sample 1 of each class
+                pairs = zip(label.values, values, strict=True)
+                field = Field.of(
+                    [own and word and f"{own}/{word}" for own, word in pairs], "code", field.origin
+                )
+            found.append(field)
+    return found
 
 
 def _in_names(names: Any, label: Field | None, counters: list[Field]) -> list[Field]:

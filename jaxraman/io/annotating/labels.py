@@ -7,7 +7,7 @@ from jaxraman.errors import listed
 from jaxraman.io.block import tell
 from jaxraman.io.options import option
 from jaxraman.io.tables.fields import Field, with_role
-from jaxraman.io.tables.headings import FINDINGS, SESSIONS, TRAITS, plain
+from jaxraman.io.tables.headings import FINDINGS, REPEATS, SESSIONS, TRAITS, plain
 
 _CLASS_WORDS = re.compile(
     r"(?<![a-z])(controls?|ctrl|healthy|normal|benign|malignant|cancer\w*|tumou?r\w*|\w+oma|diseased?|sick|"
@@ -23,6 +23,7 @@ _DATE = re.compile(
     r"\d{0,4}[\W_]*(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|"
     r"oct(ober)?|nov(ember)?|dec(ember)?)[\W_\d]*"
 )
+_A_REPEAT = re.compile(rf"(?i)({REPEATS})[\W_]*\d+")
 _SPECIMEN_TYPE = re.compile(r"(sample|specimen|tissue|fluid)type")
 _STATED, _FINDING, _SPECIES, _NAMES_CLASSES, _KIND, _GUESS, _TRAIT = range(7)
 
@@ -60,6 +61,8 @@ def likely_labels(fields: list[Field], told: list[Field], amounts: list[Field]) 
     if not best:
         return by_folder
     label = best[0]
+    if not by_folder and (is_trait(label) or _SPECIMEN_TYPE.fullmatch(plain(label.heading))):
+        best += [f for f in with_role(fields, None) if f.distinct == {"0", "1"} and not is_trait(f)]
     if by_folder and len(by_folder.distinct) > 1 and label.source == "file":
         is_unsure = _rank(label, fields) == _GUESS
         is_weaker = len(best) > 1 or label.lies_within(by_folder) or names_classes(by_folder.distinct)
@@ -116,7 +119,7 @@ def _rank(field: Field, fields: list[Field]) -> int | None:
     heading = plain(field.heading)
     if field.role == "label":
         return _STATED
-    if field.role not in (None, "kind", "y", "group"):
+    if field.role not in (None, "kind", "y", "group") or all(map(_A_REPEAT.fullmatch, field.distinct)):
         return None
     if re.fullmatch(TRAITS, heading) or (field.role is None and is_trait(field)):
         return None if field.is_numeric else _TRAIT

@@ -49,21 +49,19 @@ class Spellings:
         """By words and numbers alone: whole, as "Sample 1" is sample_01.txt; or in part, as is sample_1_b."""
         whole: dict[tuple[str, ...], list[int]] = {}
         partial: dict[tuple[str, ...], list[int]] = {}
+        stems = {_words(PurePosixPath(file).stem) for file in set(self.files)}
+        shared = tuple(posixpath.commonprefix(list(stems))) if len(stems) > 1 else ()
         for row, (name, file) in enumerate(zip(self.names, self.files, strict=True)):
-            own = (
-                []
-                if name == file or re.fullmatch(rf"{re.escape(file)}#\d+", name)
-                else [name.removeprefix(f"{file}#")]
-            )
+            own = name.removeprefix(f"{file}#")
             texts = [
                 *posixpath.splitext(file)[0].split("/"),
-                *own,
+                "" if name == file or (own != name and own.isdecimal()) else own,
                 *(f.texts[row] or "" for f in self.fields),
             ]
             spelled = {_words(text) for text in texts} - {()}
             for key in spelled:
                 whole.setdefault(key, []).append(row)
-            for key in {part for words in spelled for part in _parts(words[:_MOST_WORDS])}:
+            for key in {part for words in spelled for part in _parts(words, shared)}:
                 partial.setdefault(key, []).append(row)
         return [whole, partial]
 
@@ -93,11 +91,14 @@ def _words(text: str) -> tuple[str, ...]:
     return tuple(re.sub(r"^0+(?=\d)|\.0$", "", word) for word in words)
 
 
-def _parts(words: tuple[str, ...]) -> set[tuple[str, ...]]:
-    """The runs of words that could name a sample. A bare number does only if it is the first."""
+def _parts(words: tuple[str, ...], shared: tuple[str, ...]) -> set[tuple[str, ...]]:
+    """The runs of words that could name a sample. A bare number does only as the first after `shared`."""
+    own = words[len(shared) :] if words[: len(shared)] == shared else words
+    first = next(((word,) for word in own if word[0].isdigit()), None)
+    words = words[:_MOST_WORDS]
     runs = {words[start:stop] for stop in range(len(words) + 1) for start in range(stop)}
-    first = next(((word,) for word in words if word[0].isdigit()), None)
-    return {run for run in runs if run in (first, words[: len(run)]) or not run[0][0].isdigit()}
+    starts = {run for run in runs if run == words[: len(run)] and run != shared[: len(run)]}
+    return {run for run in runs if run == first or not run[0][0].isdigit()} | starts
 
 
 def sheet_columns(rows: list[list[str]], spectra: Spellings, options: Options) -> list[Field]:

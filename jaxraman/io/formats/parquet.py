@@ -9,6 +9,7 @@ import numpy as np
 from pyarrow import parquet, types
 
 from jaxraman.errors import ReadError
+from jaxraman.io.arrays import array_blocks
 from jaxraman.io.axes import is_index
 from jaxraman.io.block import MAX_VALUES, Block, check_size
 from jaxraman.io.escaping import literal
@@ -26,6 +27,8 @@ def read(path: Path, options: Options) -> list[Block]:
         check_size(count * file.metadata.num_columns, MAX_VALUES, "values")
         if not count:
             raise ReadError("it has no rows.")
+        if any(map(_is_list_of_numbers, schema.types)):
+            return array_blocks({name: _array(file.read([name])[name]) for name in schema.names}, options)
         # pandas stores its index last, or only its ends, but the other columns are read against it.
         index = (schema.pandas_metadata or {}).get("index_columns", [])
         ranged = [
@@ -52,6 +55,26 @@ def read(path: Path, options: Options) -> list[Block]:
     head = [str(each["name"] or "") for each in ranged]
     head += ["" if name.startswith("__index_level_") else name for name in names]
     return table_blocks(Table([head], values, words, text, [""] * len(head), range(1, count + 1)), options)
+
+
+def _is_list_of_numbers(kind: Any) -> bool:
+    is_list = types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind)
+    return is_list and (types.is_floating(kind.value_type) or types.is_integer(kind.value_type))
+
+
+def _array(column: Any) -> Any:
+    """A column as a vector; or its lists as a matrix, or as one vector if all are the same, as an axis is."""
+    cells = column.to_numpy()
+    if not _is_list_of_numbers(column.type):
+        return (
+            np.array(["" if cell is None else cell for cell in cells], object)
+            if cells.dtype == object
+            else cells
+        )
+    if len({np.shape(cell) for cell in cells}) > 1:
+        raise ReadError("its lists of numbers differ in length; save the spectra on one axis.")
+    rows = np.stack(cells)
+    return rows[0] if (rows == rows[0]).all() else rows
 
 
 def _says_something(index: dict[str, Any], count: int, headings: list[str]) -> bool:

@@ -31,6 +31,8 @@ def decoded(path: Path, encoding: str | None) -> str:
 
 def text_of(data: bytes) -> str:
     """By the byte-order mark, else as UTF-8, else as Windows-1252 or Latin-1."""
+    if data.isascii():  # which spares most reads an import that takes longer than they do
+        return data.decode()
     from bs4.dammit import UnicodeDammit
 
     return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""

@@ -180,7 +180,7 @@ def _is_bare_position(field: Field) -> bool:
 
 def _counts_rows(field: Field) -> bool:
     numbers = field.numbers
-    return bool(numbers[0] in (0, 1) and (np.diff(numbers) == 1).all())
+    return field.cells[0].strip() in ("0", "1") and bool((np.diff(numbers) == 1).all())
 
 
 def joined(parts: list[tuple[int, list[Field]]]) -> list[Field]:

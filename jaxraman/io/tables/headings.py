@@ -7,7 +7,7 @@ from functools import lru_cache
 _UNIT = r"(in)?(rel)?(cm1?|1cm|nm|[uμ]m|ev)?"
 # From the axis most wanted to the least, for files that hold several.
 _AXES = (
-    r"(raman)?(shifts?|verschiebung)|rel(ative)?wavenumbers?",
+    r"(raman)?(shifts?|verschiebung)|(rel(ative)?|delta|δ)(wavenumbers?|cm1)",
     r"wave(n(umber|um|o)s?)?|wn|wellenzahl|freq(uency|uencies)?|(rel)?(cm1|1cm)",
     r"wavelengths?|wellenlänge|lambda|wl|nm",
     r"abs(olute)?(wavenumbers?|cm1)",
@@ -32,6 +32,7 @@ FINDINGS = (
 TRAITS = (
     r"sexe?|sexo|gender|geschlecht|age(group|years)?|alter|bmi|smok\w*|ethnicity|race|hospital|cent(er|re)|"
     r"lab(oratory)?|technician|analyst|split|(sub)?set|fold|laser|objective|grating|technique|mode|"
+    r"substrate|medium|buffer|fasting|"
     r"(scan|measurement|spectrum|spectra|acquisition|instrument|detector|blood|tube)(type|mode)"
 )
 # Where two headings compete for one part, the earlier wins.

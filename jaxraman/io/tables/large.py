@@ -57,7 +57,7 @@ def _continued(start: Table, path: Path, offset: int, likely_rows: int) -> Table
     if len(kept) == start.width:
         raise ValueError("every column has text")
 
-    # Room that is never written to costs no memory. A long table is used by the column, a wide one by the row.
+    # Room that is never written to costs no memory. A long table is used by column, a wide one by row.
     order: Any = "F" if start.width < _MOST_DESCRIBING_COLUMNS else "C"
     values = np.empty((likely_rows + likely_rows // 4 + 2, start.width), order=order)
     seen = {column: [start.first[column]] for column in kept}

@@ -23,12 +23,15 @@ type Line = Callable[[int], NDArray[Any]]
 
 _MOST_AXES = 4
 _MOST_STAGES = 16
-_MOST_COMPARED = 5
+_MOST_COMPARED = 6
 _FEWEST_POINTS = 32
-_BLANK = r"dark|white|ref(erence)?|back ?ground|bkg|bgd?|blank|baseline|dunkel|referenz|hintergrund"
+_BLANK = (
+    r"dark|white|ref(erence)?|back ?ground|bkg|bgd?|blank|baseline|fluorescence|"
+    "dunkel|referenz|hintergrund"
+)
 _RAW = r"raw|sample|scope|light|measured|original|uncorrected|roh(daten)?"
 _FILLERS = re.compile(
-    r"\b(raman|ccd|counts?|cts|data|intensit\w+|signal|spectr\w+|current|values?|a u|au|y)\b"
+    r"\b(raman|ccd|counts?|cts|data|intensit\w+|signal|current|values?|a u|au|y)\b|spe[ck]tr\w+"
 )
 # The first that fits a heading, once its numbers, unit and fillers are gone.
 _STAGES = {
@@ -71,14 +74,18 @@ def _is_an_axis(heading: str, values: NDArray[Any]) -> bool:
 def results(headings: Sequence[str], line: Line, is_raman: bool) -> list[int]:
     """The lines that are spectra: all of them, unless they are stages or forms of one reading."""
     everything = list(range(len(headings)))
-    if len(headings) < 2 or (len(headings) > _MOST_STAGES and not all(map(_stage, headings))):
+    if len(headings) < 2:
         return everything
-    stages = list(map(_stage, headings))
-    kept = _by_heading(headings, stages, line, is_raman)
-    if kept is None and len(headings) <= _MOST_COMPARED:
-        is_bare = not any(map(str.strip, headings))
-        kept = _by_arithmetic([line(i) for i in everything], is_bare or "blank" in stages)
-    if kept is None and None not in stages and "blank" in stages and len(set(headings)) == len(headings) < 6:
+    is_few = len(headings) <= _MOST_STAGES or all(map(_stage, headings))
+    stages = list(map(_stage, headings)) if is_few else [None]
+    kept = _by_heading(headings, stages, line, is_raman) if is_few else None
+    kept = kept or _absorbances(len(headings), line)
+    if kept is None and 2 < len(headings) <= _MOST_COMPARED:
+        may_be_stages = any(stages) or not any(map(str.strip, headings))
+        kept = _by_arithmetic(np.array([line(i) for i in everything]), may_be_stages)
+    # A reference beside several samples is one more sample.
+    has_blank = "blank" in stages and (stages.count("raw") < 2 or _has_dark(headings))
+    if kept is None and None not in stages and has_blank and len(set(headings)) == len(headings) < 6:
         there = listed(heading.strip() for heading in headings)
         raise ReadError(f"its {there} are stages of one reading; choose with {option('dataset')}.")
     if kept is None or kept == everything:
@@ -86,6 +93,15 @@ def results(headings: Sequence[str], line: Line, is_raman: bool) -> list[int]:
     taken = listed(headings[i].strip() or f"number {i + 1}" for i in kept)
     tell(f"Of the stages or forms of one reading, {taken} was read; {option('dataset')} chooses another.")
     return kept
+
+
+def _has_dark(headings: Sequence[str]) -> bool:
+    return any(re.search("(?i)dark|dunkel", heading) for heading in headings)
+
+
+def is_aside(heading: str) -> bool:
+    """Whether a heading names what goes with a spectrum, such as its error or its background."""
+    return _stage(heading) in ("aside", "blank")
 
 
 @lru_cache(2**12)
@@ -110,28 +126,59 @@ def _by_heading(
     for wanted in (*order, "intensity", *(["raw"] if "blank" not in stages else [])):
         # Software fills with zeros the forms that it has not worked out.
         own = [i for i, stage in enumerate(stages) if stage == wanted and len(np.unique(line(i))) > 1]
-        if own:
-            return own if stages.count(None) <= (2 if wanted in order else 0) else None
+        if not own:
+            continue
+        if wanted in ("absorbance", "ratio"):  # Beside spectra of its own size, ABS is a plastic.
+            size = np.nanmedian(np.abs(line(own[0])))
+            others = [i for i, stage in enumerate(stages) if stage in (None, "raw")]
+            sizes = [np.nanmedian(np.abs(line(i))) for i in others]
+            if not _has_dark(headings) and any(size / 3 < s < 3 * size for s in sizes):
+                return None
+        return own if stages.count(None) <= (2 if wanted in order else 0) else None
     return None
 
 
-def _by_arithmetic(lines: list[NDArray[Any]], may_be_stages: bool) -> list[int] | None:
-    """An absorbance beside its own transmittance, or a reading less its dark beside those two."""
-    whole = np.isfinite(lines).all(0)
-    lines = [line[whole] for line in lines]
-    if whole.sum() < _FEWEST_POINTS or not all(np.ptp(line) or line[0] for line in lines):
+def _is_close(first: NDArray[Any], second: NDArray[Any]) -> Any:
+    """Along the last dimension, whether `second` is `first` but for rounding."""
+    return np.abs(first - second).max(-1) < 2e-3 * np.ptp(first, axis=-1)
+
+
+def _absorbances(count: int, line: Line) -> list[int] | None:
+    """The absorbances, where each has its own transmittance beside it, or as far on as there are pairs."""
+
+    def is_pair(absorbance: int, ratio: int) -> bool:
+        first, second = line(absorbance), line(ratio)
+        known = np.isfinite(first + second)
+        share = 10.0 ** -first[known]
+        return len(share) >= _FEWEST_POINTS and _is_close(second[known], np.outer([1, 100], share)).any()
+
+    if count % 2 or abs(line(0)[len(line(0)) // 2]) > 200:  # Counts are neither.
         return None
+    every = range(count)
+    for halves in ((every[::2], every[1::2]), (every[: count // 2], every[count // 2 :])):
+        for absorbances, ratios in (halves, halves[::-1]):
+            if all(map(is_pair, absorbances, ratios)):
+                return list(absorbances)
+    return None
 
-    def is_close(first: NDArray[Any], second: NDArray[Any]) -> bool:
-        return bool(np.abs(first - second).max() < 2e-3 * np.ptp(first))
 
-    for raw, dark, result in permutations(range(len(lines)), 3):
-        is_difference = may_be_stages and is_close(lines[result], lines[raw] - lines[dark])
-        if is_difference and 2 * np.ptp(lines[dark]) < np.ptp(lines[result]):
+def _by_arithmetic(lines: NDArray[Any], may_be_stages: bool) -> list[int] | None:
+    """The line that is worked out from others: a ratio to a reference, or a reading less its background."""
+    lines = lines[:, np.isfinite(lines).all(0)]
+    if lines.shape[1] < _FEWEST_POINTS:
+        return None
+    some = lines[:, :: lines.shape[1] // 16]
+    darks = np.vstack([some, np.zeros_like(some[0])])[:, None, None]
+    ratios = ((some[:, None] - darks) / (some - darks)).reshape(-1, some.shape[1])
+    ratios = ratios[np.ptp(ratios, axis=1) > 0]
+    sizes = np.abs(some).mean(1)
+    for forms in (-np.log10(ratios), np.vstack([ratios, 100 * ratios])) if np.ptp(some, axis=1).all() else ():
+        # A reference is as much the ratio of the other two, and is told by its size.
+        if found := [i for i in np.argsort(sizes).tolist() if _is_close(some[i], forms).any()]:
+            return found[:1]
+    # A sum of two samples is a mixture. A background is flatter or smoother than what is left without it.
+    spreads = np.stack([np.ptp(lines, axis=1), np.diff(lines, 2).std(1)], 1)
+    for raw, dark, result in permutations(range(len(lines)), 3) if may_be_stages else ():
+        if (2 * spreads[dark] < spreads[result]).any() and _is_close(some[result], some[raw] - some[dark]):
             return [result]
-    ratios = {
-        ratio
-        for absorbance, ratio in permutations(range(len(lines)), 2)
-        if any(is_close(lines[ratio], full * 10 ** -lines[absorbance]) for full in (1, 100))
-    }
-    return [i for i in range(len(lines)) if i not in ratios] if 0 < len(ratios) < len(lines) else None
+    return None

@@ -107,7 +107,7 @@ def read_rows(table: Table, found: AxisRow | None, options: Options) -> list[Blo
     rows = list(range(count - 1, len(intensity)))
     if options.dataset is not None and side:
         rows = [row for row in rows if is_called(options.dataset, side.cells[row], -1)] or rows
-    elif side and side.role is None:
+    elif side and side.role in (None, "x", "aside"):
         kept = results(names[count:], lambda index: line(count + index), axis_rank(names[best]) == 0)
         rows = [rows[index] for index in kept]
     axis = line(best)

@@ -30,6 +30,9 @@ from .evaluation import compare as compare
 from .evaluation import validate as validate
 from .evaluation.chemometrics import TunedPLS as TunedPLS
 from .evaluation.chemometrics import TunedRidge as TunedRidge
+from .evaluation.classical import TunedClassifier as TunedClassifier
+from .evaluation.classical_unlabelled import ClassicalClusterer as ClassicalClusterer
+from .evaluation.classical_unlabelled import ClassicalEmbedder as ClassicalEmbedder
 from .features.prepared import Prepared as Prepared
 from .io import read as read
 from .io import write as write

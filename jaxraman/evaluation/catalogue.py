@@ -34,39 +34,23 @@ def _unseeded(path: str, /, random_state: Any = None, **settings: Any) -> Any:
     return _seeded(path, **settings)
 
 
-def _tuned(family: str, /, random_state: Any = None, **settings: Any) -> Any:
-    from jaxraman.evaluation.classical import TunedClassifier
-
-    return TunedClassifier(family, settings, random_state)
-
-
-def _mixture(n_clusters: int = 8, **settings: Any) -> Any:
-    # A full covariance is singular with fewer spectra in a cluster than points in a spectrum.
-    settings = {"n_components": n_clusters, "covariance_type": "diag"} | settings
-    return _seeded("sklearn.mixture:GaussianMixture", **settings)
-
-
-def _kernel_pca(**settings: Any) -> Any:
-    from sklearn.decomposition import KernelPCA
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
-
-    # The kernel's default width suits points of unit variance.
-    return make_pipeline(StandardScaler(), KernelPCA(**{"kernel": "rbf"} | settings))
-
-
-def _tsne(n_components: int = 2, **settings: Any) -> Any:
-    # Barnes-Hut stops at three dimensions.
-    settings = {"method": "barnes_hut" if n_components < 4 else "exact"} | settings
-    return _seeded("sklearn.manifold:TSNE", n_components=n_components, **settings)
+def _classical(face: str, family: str, /, **given: Any) -> Any:
+    estimator_type = getattr(jaxraman, face)
+    estimator = estimator_type(family, **_arguments(estimator_type, given))
+    estimator._unfitted()  # so that a setting it lacks is refused before a sweep starts
+    return estimator
 
 
 def _neural(face: str, footing: str, method: str, /, **given: Any) -> Any:
     estimator_type = getattr(jaxraman, face)
+    return getattr(estimator_type, footing)(method, **_arguments(estimator_type, given))
+
+
+def _arguments(estimator_type: Any, given: dict[str, Any]) -> dict[str, Any]:
+    """What the estimator has no argument for joins its `settings`."""
     own = {field.name for field in dataclasses.fields(estimator_type)} & given.keys()
     arguments = {name: given.pop(name) for name in own}
-    arguments["settings"] = (arguments.get("settings") or {}) | given
-    return getattr(estimator_type, footing)(method, **arguments)
+    return arguments | {"settings": (arguments.get("settings") or {}) | given}
 
 
 def _registered() -> dict[str, Entry]:
@@ -86,6 +70,7 @@ def _registered() -> dict[str, Entry]:
 
 _OURS = {
     "auto": Entry("classify", partial(_seeded, "jaxraman:AutoClassifier")),
+    "auto-regressor": Entry("regress", partial(_seeded, "jaxraman:AutoRegressor"), uses_unlabelled=False),
     "linear": Entry("classify", partial(_unseeded, "jaxraman:LinearClassifier")),
     "scdc": Entry("classify", partial(_seeded, "jaxraman:SCDC")),
     "scdc-paper": Entry("classify", partial(_seeded, "jaxraman:SCDC.paper")),
@@ -100,19 +85,19 @@ _OURS = {
 
 _CLASSICAL = {
     **{
-        family: Entry("classify", partial(_tuned, family), uses_unlabelled=False)
+        family: Entry("classify", partial(_classical, "TunedClassifier", family), uses_unlabelled=False)
         for family in ("logistic", "svm", "random-forest", "knn", "lda", "pls-da")
     },
-    "kmeans": Entry("cluster", partial(_seeded, "sklearn.cluster:KMeans", n_init=10)),
-    "gmm": Entry("cluster", _mixture),
-    "spectral": Entry(
-        "cluster", partial(_seeded, "sklearn.cluster:SpectralClustering", affinity="nearest_neighbors")
-    ),
-    "pca": Entry("embed", partial(_seeded, "sklearn.decomposition:PCA")),
-    "kernel-pca": Entry("embed", _kernel_pca),
-    "mds": Entry("embed", partial(_seeded, "sklearn.manifold:MDS", n_init=1, init="classical_mds")),
-    "isomap": Entry("embed", partial(_unseeded, "sklearn.manifold:Isomap", n_neighbors=15)),
-    "tsne": Entry("embed", _tsne),
+    "pls": Entry("regress", partial(_unseeded, "jaxraman:TunedPLS"), uses_unlabelled=False),
+    "ridge": Entry("regress", partial(_unseeded, "jaxraman:TunedRidge"), uses_unlabelled=False),
+    **{
+        family: Entry("cluster", partial(_classical, "ClassicalClusterer", family))
+        for family in ("kmeans", "gmm", "spectral")
+    },
+    **{
+        family: Entry("embed", partial(_classical, "ClassicalEmbedder", family))
+        for family in ("pca", "kernel-pca", "mds", "isomap", "tsne")
+    },
 }
 
 

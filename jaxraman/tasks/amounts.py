@@ -141,10 +141,7 @@ def _in_units(mean: Any, scale: Any, as_column: Any, standardised: Any) -> Any:
 def sample_ids(amounts: NDArray[Any], groups: Any, copies: NDArray[np.intp]) -> NDArray[np.intp]:
     """A number for each spectrum's sample: its group or, if it has none, the spectra with equal amounts."""
     levels = np.unique(np.nan_to_num(amounts, nan=np.inf), axis=0, return_inverse=True)[1].ravel()
-    missing = np.isnan(amounts).all(axis=1)
-    # With a level or two, holding one out would leave nothing to learn from.
-    if len(np.unique(levels[~missing])) >= _FEWEST_LEVELS:
-        copies = np.where(missing, levels.max() + 1 + copies, levels)
+    copies = np.where(np.isnan(amounts).all(axis=1), levels.max() + 1 + copies, levels)
     return copies if groups is None else group_units(np.asarray(groups), copies)[0]
 
 
@@ -153,9 +150,12 @@ def training_units(amounts: NDArray[Any], groups: Any) -> tuple[NDArray[np.intp]
     if groups is not None and np.shape(groups) != (len(amounts),):
         raise InputError(f"There are {len(amounts)} spectra, but groups has shape {np.shape(groups)}.")
     rows = np.arange(len(amounts))
-    for given, name in [(groups, "groups")] * (groups is not None) + [(None, "samples")]:
+    # With only two levels, holding one out would leave nothing to learn from.
+    choices = [(groups, "groups", 2)] * (groups is not None) + [(None, "samples", _FEWEST_LEVELS)]
+    for given, name, fewest in choices:
         units = sample_ids(amounts, given, rows)
-        if all(len(np.unique(units[known])) >= 2 for known in ~np.isnan(amounts.T)):
+        counts = [len(np.unique(units[known])) for known in ~np.isnan(amounts.T)]
+        if min(counts) >= 2 and max(counts) >= fewest:
             return units, name if len(np.unique(units)) < len(rows) else "spectra"
     if (~np.isnan(amounts)).sum(axis=0).min() < 2:
         raise InputError("Each target's amount must be known for at least 2 spectra.")

@@ -19,6 +19,7 @@ from .auto.regressor import AutoRegressor as AutoRegressor
 from .errors import JaxramanError as JaxramanError
 from .estimators import GNNE as GNNE
 from .estimators import SCDC as SCDC
+from .estimators import KernelClassifier as KernelClassifier
 from .estimators import LinearClassifier as LinearClassifier
 from .estimators import NeuralClassifier as NeuralClassifier
 from .estimators import NeuralClusterer as NeuralClusterer

@@ -1,33 +1,35 @@
-"""The preprocessing and models among which `AutoClassifier` chooses."""
+"""The preprocessing and models among which `AutoClassifier` chooses, and their held-out logits."""
 
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import clone
 
+import jaxraman
 from jaxraman._runtime.threads import side_by_side
 from jaxraman.errors import InputError
-from jaxraman.estimators.base import Estimator
-from jaxraman.estimators.linear import LinearClassifier
-from jaxraman.estimators.neural import NeuralEstimator, fit_stacked
-from jaxraman.estimators.ramannet import RamanNet
-from jaxraman.estimators.scdc import SCDC
+from jaxraman.estimators.holding_out import Plan
+from jaxraman.features.prepared import Prepared
 from jaxraman.preprocessing import SNV, Despike, Recipe, SavitzkyGolay, recipe
 from jaxraman.preprocessing.step import Step
-from jaxraman.training.devices import Devices
 
-MODELS: dict[str, type[Estimator]] = {"scdc": SCDC, "ramannet": RamanNet, "linear": LinearClassifier}
+MODELS = {"kernel": "KernelClassifier", "scdc": "SCDC", "ramannet": "RamanNet", "linear": "LinearClassifier"}
+NETWORKS = ("scdc", "ramannet")
 # Fewer points than this are a list of band heights, with no baseline or spike to find.
 _FEWEST_POINTS = 32
+_CORRECTED, _DESPIKED = "baseline removal", "despiking alone"
 
 
 class Candidate(NamedTuple):
-    """A model after a recipe, and its weight in the blend before validation has spoken."""
+    """A kind of model after a recipe, its weight in the blend before validation has spoken, and itself."""
 
-    model: str
+    kind: str
     recipe: str
     preference: float
+    model: Any
 
 
 def recipes(preprocessing: Any, points: int) -> dict[str, Step]:
@@ -39,10 +41,10 @@ def recipes(preprocessing: Any, points: int) -> dict[str, Step]:
     if preprocessing is None or points < _FEWEST_POINTS:
         return {"no preprocessing": Recipe()}
     return {
-        "baseline removal": recipe("raman"),
+        _CORRECTED: recipe("raman"),
         "a first derivative": Recipe([Despike(), SavitzkyGolay(11, 2, deriv=1), SNV()]),
         "standardising": Recipe([Despike(), SNV()]),
-        "despiking alone": Recipe([Despike()]),
+        _DESPIKED: Recipe([Despike()]),
     }
 
 
@@ -51,34 +53,59 @@ def usual_recipe(points: int) -> Step:
     return next(iter(recipes("auto", points).values()))
 
 
-def candidates(models: Sequence[str], names: Sequence[str], can_choose: bool) -> list[Candidate]:
-    """If validation can judge, networks try two recipes and the linear model all; else each gets three."""
+def kinds_of(models: Any, can_choose: bool) -> list[str]:
+    """The kinds of model that a user has listed."""
     if not models or isinstance(models, str) or not set(models) <= MODELS.keys():
-        raise InputError(f"models takes a list of any of {', '.join(MODELS)}, not {models!r}.")
-    if not can_choose:
-        # RamanNet learns nothing from unlabelled spectra, so it stands in only when asked for alone.
-        models, names = [model for model in models if model != "ramannet"] or models, names[:3]
-    return [
-        Candidate(model, name, 0.5 if model == "linear" else 1.0)
-        for model in MODELS
-        if model in models
-        for name in (names if model == "linear" or not can_choose else names[:2])
-    ]
+        raise InputError(f"models takes 'auto' or a list of any of {', '.join(MODELS)}, not {models!r}.")
+    kinds = [kind for kind in MODELS if kind in models]
+    # RamanNet learns nothing from unlabelled spectra, so with few labels it stands in only when alone.
+    return kinds if can_choose else [kind for kind in kinds if kind != "ramannet"] or kinds
 
 
-def build(candidate: Candidate, step: Step | None, seed: int, steps: int | None) -> Estimator:
-    """An unfitted model for `candidate`, which applies `step` first."""
-    model = MODELS[candidate.model]().set_params(preprocessing=None if step is None else clone(step))
-    if isinstance(model, NeuralEstimator):
-        model.set_params(random_state=seed, **({} if steps is None else {"steps": steps}))
-    return model
+def candidates(
+    kind: str, steps: dict[str, Step], can_choose: bool, seed: int, length: int | None
+) -> list[Candidate]:
+    """Unfitted models of one kind, each after a recipe; a network trains for `length` steps."""
+    names = list(steps)[: 3 if not can_choose else 4 if kind == "linear" else 2]
+    if kind == "kernel" and len(steps) > 1:
+        names = [_CORRECTED, _DESPIKED]
+    found = []
+    for number, name in enumerate(names):
+        settings: dict[str, Any] = {"preprocessing": clone(steps[name])}
+        if kind in NETWORKS:
+            settings |= {"random_state": seed + number, "steps": length}
+        elif kind == "kernel":
+            settings |= {"has_background": name != _CORRECTED, "whitened": name != _DESPIKED}
+        preference = {"linear": 0.5, "kernel": 2.0 if name == _DESPIKED else 1.0}.get(kind, 1.0)
+        found.append(Candidate(kind, name, preference, getattr(jaxraman, MODELS[kind])(**settings)))
+    return found
 
 
-def fit_all(fits: Sequence[tuple[Estimator, Any, Any]], devices: Devices) -> None:
-    """Fit each (model, spectra, labels), the networks stacked and the features learnt once."""
-    side_by_side([partial(model.fit, X, y) for model, X, y in fits if isinstance(model, LinearClassifier)])
-    networks: list[Any] = [fit for fit in fits if isinstance(fit[0], NeuralEstimator)]
-    models, inputs, targets = ([fit[part] for fit in networks] for part in range(3))
-    for error in fit_stacked(models, inputs, targets, devices):
-        if error is not None:
+def fit_and_hold_out(
+    offered: Sequence[Candidate],
+    plan: Plan,
+    whole: Prepared,
+    codes: NDArray[Any],
+    devices: Any,
+    emphasis: Any,
+) -> list[NDArray[Any]]:
+    """Fit candidates of one kind, and give each one's logits for the plan's rows, NaN where untested."""
+    models = [each.model for each in offered]
+    if offered[0].kind == "kernel":
+        return side_by_side([partial(model.fit_by, plan, whole, codes, emphasis) for model in models])
+    study = whole if len(plan.rows) == len(codes) else Prepared(whole.subset(plan.rows).X)
+    parts = [(study.subset(train), plan.codes[train]) for train, _ in plan.folds.splits]
+    trials = [[clone(model) for _ in parts] for model in models]
+    fits = [(model, whole, codes) for model in models]
+    fits += [(trial, *part) for own in trials for trial, part in zip(own, parts, strict=True)]
+    if offered[0].kind in NETWORKS:  # in one call, so that all of them share one stack and one program
+        for error in filter(None, jaxraman.fit_stacked(*zip(*fits, strict=True), devices=devices)):
             raise error
+    else:
+        side_by_side([partial(model.fit, X, y) for model, X, y in fits])
+    logits = np.full((len(models), len(plan.rows), codes.max() + 1), np.nan)
+    for found, own in zip(logits, trials, strict=True):
+        for trial, (_, test) in zip(own, plan.folds.splits, strict=True):
+            predictor = trial.predictor()
+            found[test] = predictor.model(*predictor.views(study.checked(trial.preprocessing)[0][test]))
+    return list(logits)

@@ -2,48 +2,46 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
 from sklearn.base import ClassifierMixin, clone
 from sklearn.utils import check_random_state
 
-from jaxraman._runtime.blocks import sample_rows
-from jaxraman._runtime.threads import side_by_side
-from jaxraman.auto import calibration, novelty
-from jaxraman.auto.candidates import Candidate, build, candidates, fit_all, recipes
-from jaxraman.errors import InputError
+from jaxraman._runtime.blocks import SAMPLE_ROWS, sample_each, sample_rows
+from jaxraman.auto import adapting, blending, drifting, novelty
+from jaxraman.auto.candidates import Candidate, candidates, fit_and_hold_out, kinds_of, recipes
+from jaxraman.errors import InputError, listed
 from jaxraman.estimators.base import Estimator
-from jaxraman.features import maps as features
+from jaxraman.estimators.holding_out import Plan
+from jaxraman.features import drift, maps
 from jaxraman.features.prepared import Prepared
 from jaxraman.model.predictor import Blend, Predictor
-from jaxraman.preprocessing.step import Step
-from jaxraman.spectra import Spectra, has_axis
-from jaxraman.spectra.folds import Folds, make_folds
+from jaxraman.spectra import Spectra
+from jaxraman.spectra.labels import as_labels, is_labelled
 from jaxraman.tasks.classes import Classes
-from jaxraman.training.devices import Devices
 
-_INNER_FOLDS = 3
 _LABELS_A_CLASS_TO_CHOOSE = 10
-_MOST_LABELLED = 4096
+# With fewer held-out errors than this, a network has nothing to add.
+_ERROR_WORTH_A_NETWORK = 0.02
+_DRIFT_ROWS = 512
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class AutoClassifier(ClassifierMixin, Estimator):
-    """Takes raw spectra with few or all labels, and blends preprocessing and models by inner validation.
+    """Takes raw spectra with few or all labels, and blends preprocessing and models on held-out groups.
 
-    Probabilities are calibrated on the same validation, for classes that are equally likely beforehand.
-    With fewer than 10 labels in the typical class it does not choose: it blends SCDC and the linear model,
-    each after three recipes. `jaxraman.identify` adds unknown spectra and class sets.
+    Probabilities are calibrated on the same groups, for classes that are equally likely beforehand. With
+    fewer than 10 labels in the typical class the shares are fixed, not chosen. `jaxraman.identify` adds
+    unknown spectra and class sets.
 
     Args:
-        models: any of "scdc", "ramannet" and "linear".
+        models: any of "kernel", "scdc", "ramannet" and "linear". "auto" takes the kernels; SCDC too if most
+            spectra are unlabelled; and RamanNet if over 4,096 are labelled and the kernels make errors.
         preprocessing: "auto" to choose; or a recipe's name, a step, or None.
         steps: training steps of each network, in place of its default.
-        devices: a count, "all" or a list of JAX devices to spread the fits over; None for one.
+        devices: a count, "all" or a list of JAX devices to spread the networks over; None for one.
         random_state: the same integer gives the same model on the same machine.
 
     Attributes:
@@ -51,73 +49,164 @@ class AutoClassifier(ClassifierMixin, Estimator):
         summary_: a sentence that says what was chosen, and how.
         members_: the fitted models of the blend.
         choices_: for each member, its model, recipe and share.
+        class_means_: each class's mean training spectrum.
     """
 
     task = Classes()
     _result = "members_"
 
-    models: Sequence[str] = ("scdc", "ramannet", "linear")
+    models: str | Sequence[str] = "auto"
     preprocessing: Any = "auto"
     steps: int | None = None
-    devices: Devices = None
+    devices: Any = None
     random_state: Any = None
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
         """Train on the spectra `X`. `y` and `groups` default to those that `Spectra` carry."""
         whole = Prepared.of(X)
-        codes, X, intensity = self._begin(whole, y), whole.X, whole.checked(self.preprocessing)[0]
-        groups = X.groups if groups is None and has_axis(X) else groups
-        if groups is not None and np.shape(groups) != codes.shape:
-            raise InputError(f"There are {len(codes)} spectra, but groups has shape {np.shape(groups)}.")
-        seed = int(check_random_state(self.random_state).randint(2**30))
-
-        rows = _validation_rows(codes)
-        sample, known = np.asarray(intensity[rows]), codes[rows]
-        folds = make_folds(
-            sample, known, None if groups is None else np.asarray(groups)[rows], _INNER_FOLDS, seed
-        )
-        by_group = groups is not None and bool(folds.splits)
-        if groups is not None and not by_group:
-            folds = make_folds(sample, known, None, _INNER_FOLDS, seed)
-        typical = int(np.median(np.bincount(known[known >= 0])))
-        can_choose = bool(folds.splits) and typical >= _LABELS_A_CLASS_TO_CHOOSE
-        steps = recipes(self.preprocessing, self.n_features_in_)
-        offered = candidates(self.models, list(steps), can_choose)
-        prepared = {name: self._prepared(steps[name], sample) for name in {each.recipe for each in offered}}
-
-        trials = self._trials(offered, prepared, known, folds, seed)
-        share, factors = self._blend(offered, trials, prepared, known, folds, can_choose)
-        kept = np.flatnonzero(share)
-        self.choices_ = [(offered[i].model, offered[i].recipe, float(share[i])) for i in kept]
-        self.factors_ = factors[kept].astype(np.float32)
-        self.summary_ = _summary(self.choices_, can_choose, folds, by_group)
-
-        members = [build(offered[i], steps[offered[i].recipe], seed + int(i), self.steps) for i in kept]
-        fit_all([(member, whole, codes) for member in members], self.devices)
-        self._learn_the_usual(members, [[trial[i] for i in kept] for trial in trials], prepared, known, folds)
-        self.members_ = members
-        return self
+        return self._fit(whole, self._begin(whole, y), groups)
 
     def assess(self, X: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """`predict_proba`, and each spectrum's novelty: 0 is typical, and above 1 is unlike the training."""
+        probabilities, unseen, foreign = self.signs(X)
+        return probabilities, novelty.combined(unseen, foreign)
 
-        def assess_block(block: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-            views = self._views(block)
-            probabilities = self._probabilities(self.members_, views)
-            found = novelty.signs(self.detector_, views[self.choices_[0][1]], probabilities)
-            score = novelty.score(self.limits_, found)
-            return probabilities, np.where((block == block[:, :1]).all(axis=1), np.maximum(score, 2), score)
+    def signs(self, X: Any) -> list[NDArray[np.float64]]:
+        """`predict_proba`, and novelty's two parts: signs of a new class, and of another material."""
+        predictor = self.predictor()
 
-        probabilities, scores = zip(*self._map_input(X, assess_block), strict=True)
-        return np.concatenate(probabilities), np.concatenate(scores)
+        def of_block(block: NDArray[Any]) -> tuple[NDArray[Any], ...]:
+            views = predictor.views(block)
+            logits = predictor.model(*views)
+            unseen, foreign = novelty.scores(self.limits_, novelty.signs(self.detector_, views[0], logits))
+            return predictor.head(logits), unseen, np.where((block == block[:, :1]).all(axis=1), 2, foreign)
+
+        return [np.concatenate(parts) for parts in zip(*self._map_input(X, of_block), strict=True)]
 
     def whitened(self, X: Any) -> NDArray[np.float32]:
         """The features in which this model measures how alike two spectra are."""
-        self._check_fitted()
-        feature_map, preprocess = self.detector_["features"], self.predictor().steps[0].run
+        preprocess = self.predictor().steps[0].run
         return np.concatenate(
-            self._map_input(X, lambda block: features.apply(feature_map, preprocess(block)))
+            self._map_input(X, lambda rows: maps.apply(self.detector_["features"], preprocess(rows)))
         )
+
+    def drift(self, X: Any) -> drifting.Drift | None:
+        """How the batch `X` has shifted, stretched, blurred and tilted; None if the model cannot tell."""
+        if not hasattr(self, "class_means_"):
+            return None
+        X = X[sample_rows(len(X), _DRIFT_ROWS)] if isinstance(X, Spectra | np.ndarray) else X
+        x = np.concatenate(list(self._input_blocks(X)))
+        usual, needed = self.class_means_, self._needed_columns()
+        if len(usual[0, needed]) < drifting.FEWEST_POINTS:
+            return None
+
+        def answer(rows: NDArray[Any]) -> NDArray[Any]:
+            whole = x.copy()
+            whole[:, needed] = rows
+            return self.predictor().run(whole)
+
+        axis, unit = (
+            (np.arange(x.shape[1]), "points") if self.axis_ is None else (self.axis_, str(self.unit_))
+        )
+        size = drift.usual_shift(x.shape[1], self.axis_, self.unit_)
+        return drifting.measure(x[:, needed], usual[:, needed], answer, axis[needed], unit, size)
+
+    def adapt(self, standards: Any, y: Any = None) -> Self:
+        """A new model for another instrument, on its axis, from a few known spectra measured there.
+
+        Args:
+            standards: about ten spectra, of as many of the classes as can be had.
+            y: their labels, by default those that `Spectra` carry.
+        """
+        self._check_fitted()
+        if not hasattr(self, "memory_"):
+            raise InputError("This model's file keeps no training spectra to adapt; fit it again first.")
+        moved, labels = clone(self), getattr(standards, "labels", None) if y is None else y
+        x = moved._fit_input(standards)
+        if (
+            labels is None
+            or len(labels := as_labels(labels)) != len(x)
+            or not (known := is_labelled(labels)).any()
+        ):
+            raise InputError(f"The {len(x)} standards need a label each.")
+        one_hot = labels[known, None].astype(str) == self.classes_.astype(str)
+        if len(strays := np.unique(labels[known][~one_hot.any(axis=1)].astype(str))):
+            raise InputError(f"The model has no class {listed(strays)}; it has {listed(self.classes_)}.")
+        groups = getattr(standards, "groups", None)
+        units = (
+            np.arange(known.sum())
+            if groups is None
+            else np.unique(groups[known].astype(str), return_inverse=True)[1]
+        )
+        carried = adapting.carry_over(self.memory_, moved, x[known], one_hot.astype(float), units)
+        joined = (
+            carried.x
+            if moved.axis_ is None
+            else Spectra(carried.x, moved.axis_[slice(*carried.window)], unit=str(moved.unit_))
+        )
+        whole = Prepared(joined)
+        moved._fit(
+            whole,
+            moved._begin(whole, self.classes_[carried.y.argmax(axis=1)]),
+            carried.units,
+            carried.weights,
+        )
+        moved.summary_ += f" Adapted to {known.sum()} standards."
+        return moved
+
+    def _fit(self, whole: Prepared, codes: NDArray[Any], groups: Any, emphasis: Any = 1) -> Self:
+        intensity, seed = (
+            whole.checked(self.preprocessing)[0],
+            int(check_random_state(self.random_state).randint(2**30)),
+        )
+        plan = Plan.of(whole, intensity, codes, groups, seed)
+        can_choose = (
+            bool(plan.testable.any())
+            and np.median(np.bincount(codes[codes >= 0])) >= _LABELS_A_CLASS_TO_CHOOSE
+        )
+        steps = recipes(self.preprocessing, self.n_features_in_)
+        offered: list[Candidate] = []
+        logits: list[NDArray[Any]] = []
+
+        def offer(kind: str) -> None:
+            offered.extend(own := candidates(kind, steps, can_choose, seed, self.steps))
+            logits.extend(fit_and_hold_out(own, plan, whole, codes, self.devices, emphasis))
+
+        is_open = isinstance(self.models, str) and self.models == "auto"
+        for kind in (
+            ["kernel", "scdc"][: 1 + (np.mean(codes < 0) > 0.5)]
+            if is_open
+            else kinds_of(self.models, can_choose)
+        ):
+            offer(kind)
+        blend = blending.choose(offered, logits, plan, can_choose)
+        if is_open and (codes >= 0).sum() > SAMPLE_ROWS and blend.error > _ERROR_WORTH_A_NETWORK:
+            offer("ramannet")
+            blend = blending.choose(offered, logits, plan, can_choose)
+
+        kept = [each for each, share in zip(offered, blend.shares, strict=True) if share]
+        self.choices_ = [
+            (each.kind, each.recipe, float(share))
+            for each, share in zip(kept, blend.shares[blend.shares > 0], strict=True)
+        ]
+        self.factors_ = blend.factors[blend.shares > 0].astype(np.float32)
+        self.summary_ = blending.summary(self.choices_, can_choose, plan)
+        self.conformal_scores_ = blend.conformal_scores
+        x = whole.view(kept[0].model.preprocessing).rows(plan.rows)
+        self.detector_, self.limits_ = novelty.learn_with_limits(x, plan, blend.held_out)
+        self._remember(intensity, codes, plan)
+        self.members_ = [each.model for each in kept]
+        return self
+
+    def _remember(self, intensity: Any, codes: NDArray[Any], plan: Plan) -> None:
+        """Keep what `drift` and `adapt` need of the training spectra."""
+        rows = sample_each(plan.codes, max(adapting.MOST_REMEMBERED // self.n_outputs_, 2))
+        x, one_hot = (
+            np.asarray(intensity[plan.rows[rows]], np.float32),
+            np.eye(self.n_outputs_)[plan.codes[rows]],
+        )
+        self.class_means_ = (one_hot.T @ x / one_hot.sum(axis=0)[:, None]).astype(np.float32)
+        self.memory_ = adapting.remember(self, x, one_hot, plan.units[rows], np.zeros(len(rows), int))
 
     def _predictor(self) -> Predictor:
         members = [member.predictor() for member in self.members_]
@@ -125,118 +214,3 @@ class AutoClassifier(ClassifierMixin, Estimator):
         views = tuple((list(steps).index(choice[1]),) for choice in self.choices_)
         blend = Blend(tuple(member.model for member in members), self.factors_, views)
         return Predictor(tuple(steps.values()), blend, self.task.head(self))
-
-    def _prepared(self, step: Step, sample: NDArray[Any]) -> NDArray[np.float32]:
-        given = sample if self.axis_ is None else Spectra(sample, self.axis_, unit=str(self.unit_))
-        return clone(step).fit(given).transform_block(sample).astype(np.float32)
-
-    def _views(self, block: NDArray[Any]) -> dict[str, NDArray[np.float32]]:
-        """The block after each recipe in the blend."""
-        users = {choice[1]: member for choice, member in zip(self.choices_, self.members_, strict=True)}
-        return {name: member.predictor().views(block)[0] for name, member in users.items()}
-
-    def _probabilities(self, members: Sequence[Estimator], views: dict[str, Any]) -> NDArray[np.float64]:
-        parts = zip(members, self.choices_, self.factors_, strict=True)
-        logits = sum(factor * member.predictor().model(views[choice[1]]) for member, choice, factor in parts)
-        return softmax(np.asarray(logits, float), axis=1)
-
-    def _trials(
-        self, offered: list[Candidate], prepared: dict[str, Any], codes: NDArray[Any], folds: Folds, seed: int
-    ) -> list[list[Estimator]]:
-        """For each fold, every candidate fitted on its training rows."""
-        trials, fits = [], []
-        for train, _ in folds.splits:
-            inputs = {name: Prepared(x[train]) for name, x in prepared.items()}
-            trials.append([build(each, None, seed + i, self.steps) for i, each in enumerate(offered)])
-            fits += [
-                (m, inputs[each.recipe], codes[train]) for m, each in zip(trials[-1], offered, strict=True)
-            ]
-        fit_all(fits, self.devices)
-        return trials
-
-    def _blend(
-        self,
-        offered: list[Candidate],
-        trials: list[list[Estimator]],
-        prepared: dict[str, Any],
-        codes: NDArray[Any],
-        folds: Folds,
-        can_choose: bool,
-    ) -> tuple[NDArray[Any], NDArray[Any]]:
-        """Each candidate's share, and the factor on its logits that also calibrates the blend."""
-        preference = np.array([each.preference for each in offered])
-        share = preference / preference.sum()
-        if not trials:
-            return share, share
-        tests = [test for _, test in folds.splits]
-        rows = np.concatenate(tests)
-        logits = np.concatenate(
-            [
-                [
-                    model.predictor().model(prepared[each.recipe][test])
-                    for model, each in zip(trial, offered, strict=True)
-                ]
-                for trial, test in zip(trials, tests, strict=True)
-            ],
-            axis=1,
-        )
-        factors = share
-        if can_choose:
-            scales, losses = np.array([calibration.temperature(own, codes[rows]) for own in logits]).T
-            share = calibration.shares(losses, preference, len(np.unique(folds.units[rows])))
-            factors = share * scales / (share @ scales)
-        return share, factors * calibration.temperature(np.tensordot(factors, logits, 1), codes[rows])[0]
-
-    def _learn_the_usual(
-        self,
-        members: list[Estimator],
-        trials: list[list[Estimator]],
-        prepared: dict[str, Any],
-        codes: NDArray[Any],
-        folds: Folds,
-    ) -> None:
-        """Fit the novelty detector, and set its limits and the conformal scores from held-out spectra."""
-        x = prepared[self.choices_[0][1]]
-
-        def probabilities(models: list[Estimator], rows: NDArray[Any]) -> NDArray[np.float64]:
-            return self._probabilities(models, {name: view[rows] for name, view in prepared.items()})
-
-        def detector(models: list[Estimator], rows: NDArray[Any]) -> novelty.Detector:
-            guessed = np.where(codes[rows] >= 0, codes[rows], probabilities(models, rows).argmax(axis=1))
-            feature_map = {name: models[0].features_[name] for name in ("mean", "whitening")}
-            return novelty.learn(x[rows], feature_map, guessed)
-
-        everything = np.arange(len(x))
-        seen = [(members, everything), *zip(trials, (train for train, _ in folds.splits), strict=True)]
-        self.detector_, *detectors = side_by_side([partial(detector, *pair) for pair in seen])
-        signs, own = [], [np.zeros(0)]
-        for trial, own_detector, (_, test) in zip(trials, detectors, folds.splits, strict=True):
-            found = probabilities(trial, test)
-            signs.append(novelty.signs(own_detector, x[test], found))
-            own.append(found[np.arange(len(test)), codes[test]])
-        self.conformal_scores_ = np.concatenate(own)
-        usual = signs or [novelty.signs(self.detector_, x, probabilities(members, everything))]
-        self.limits_ = novelty.limits(np.concatenate(usual), held_out=bool(signs))
-
-
-def _validation_rows(codes: NDArray[Any]) -> NDArray[np.intp]:
-    """The rows on which to choose: all of a usual set, and of a large one some thousands from each kind."""
-    kinds = [np.flatnonzero(codes == code) for code in range(-1, codes.max() + 1)]
-    a_class = (
-        len(codes) if (codes >= 0).sum() <= _MOST_LABELLED else max(_MOST_LABELLED // len(kinds[1:]), 50)
-    )
-    chosen = [
-        rows[sample_rows(len(rows), a_class if kind else _MOST_LABELLED)] for kind, rows in enumerate(kinds)
-    ]
-    return np.sort(np.concatenate(chosen))
-
-
-def _summary(choices: Sequence[tuple[str, str, float]], chose: bool, folds: Folds, by_group: bool) -> str:
-    ranked = sorted(choices, key=lambda choice: -choice[2])
-    blend = ", ".join(f"{share:.0%} {model} after {name}" for model, name, share in ranked)
-    split = f"{len(folds.splits)} inner folds by {'group' if by_group else 'spectrum'}"
-    if chose:
-        return f"Chosen and calibrated in {split}: {blend}."
-    return f"Too few labels to choose, so a fixed blend: {blend}; " + (
-        f"calibrated in {split}." if folds.splits else "not calibrated."
-    )

@@ -1,6 +1,7 @@
 from .generic import NeuralClassifier as NeuralClassifier
 from .generic import NeuralClusterer as NeuralClusterer
 from .gnne import GNNE as GNNE
+from .kernel import KernelClassifier as KernelClassifier
 from .linear import LinearClassifier as LinearClassifier
 from .neural import NeuralEstimator as NeuralEstimator
 from .neural import fit_stacked as fit_stacked

@@ -50,7 +50,8 @@ class Predictor(struct.PyTreeNode, eq=False):
 
     def run(self, rows: NDArray[Any]) -> NDArray[Any]:
         """The same function from NumPy to NumPy, in chunks of fixed sizes that seldom need compiling."""
-        return self.head(self.model(*self.views(rows)))
+        with np.errstate(invalid="ignore"):  # what is not finite gives NaN
+            return self.head(self.model(*self.views(rows)))
 
 
 def chain(step: Step | None) -> Chain:

@@ -19,7 +19,7 @@ from jaxraman._runtime.atomic import atomic_write
 from jaxraman.errors import InputError, ModelFileError
 from jaxraman.methods import METHODS
 
-FORMAT = 1
+FORMAT = 2
 Arrays = dict[str, NDArray[Any]]
 
 
@@ -58,7 +58,7 @@ def load(path: str | os.PathLike[str]) -> Any:
             arrays = {name: file.get_tensor(name) for name in names}
         if header["sha256"] != _digest(header["model"], arrays):
             raise ValueError("its checksum is wrong")
-        return _decode(json.loads(header["model"]), arrays)
+        return _decode(json.loads(header["model"]), arrays, int(header["format"]))
     except ModelFileError:
         raise
     except (safetensors.SafetensorError, AttributeError, LookupError, TypeError, ValueError) as error:
@@ -124,13 +124,13 @@ def _encode(value: Any, arrays: Arrays) -> Any:
     return {"estimator": _encode([type(value).__name__, settings, fitted], arrays)}
 
 
-def _decode(value: Any, arrays: Arrays) -> Any:
+def _decode(value: Any, arrays: Arrays, version: int) -> Any:
     if isinstance(value, list):
-        return [_decode(item, arrays) for item in value]
+        return [_decode(item, arrays, version) for item in value]
     if not isinstance(value, dict):
         return value
     ((kind, content),) = value.items()
-    content = _decode(content, arrays)
+    content = _decode(content, arrays, version)
     if kind != "estimator":
         makers: dict[str, Any] = {"tuple": tuple, "dict": dict, "array": arrays.__getitem__}
         return np.array(content, dtype=object) if kind == "text" else makers[kind](content)
@@ -143,6 +143,8 @@ def _decode(value: Any, arrays: Arrays) -> Any:
             f"This model was trained by the method {settings['method']!r}; "
             "name its class with jaxraman.methods.register before loading."
         )
+    if version == 1 and settings.get("epochs") is not None:  # there, epochs outranked steps
+        settings["steps"] = None
     estimator = estimator_type(**settings)
     vars(estimator).update(fitted)
     return estimator

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::jaxraman.errors.JaxramanWarning
 
 
 def expected_failures(estimator):
-    if isinstance(estimator, jr.SCDC | jr.AutoClassifier):
+    if isinstance(estimator, jr.SCDC | jr.AutoClassifier | jr.KernelClassifier):
         return {"check_classifiers_classes": "It uses -1 as a class; here -1 marks an unlabelled spectrum."}
     return {}
 
@@ -28,7 +28,8 @@ def expected_failures(estimator):
         jr.RamanNetRegressor(steps=50),
         jr.GNNE(steps=50),
         jr.LinearClassifier(),
-        jr.AutoClassifier(models=("linear",)),
+        jr.KernelClassifier(),
+        jr.AutoClassifier(),
     ],
     expected_failed_checks=expected_failures,
 )

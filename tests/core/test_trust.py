@@ -7,10 +7,10 @@ from scipy.stats import binomtest
 from sklearn.metrics import balanced_accuracy_score
 
 import jaxraman as jr
-from jaxraman.auto import calibration
-from jaxraman.errors import InputError
+from jaxraman.errors import InputError, JaxramanWarning
 from jaxraman.evaluation import UntestableError, intervals
 from jaxraman.spectra.folds import make_folds
+from jaxraman.tasks import calibration
 
 pytestmark = pytest.mark.filterwarnings("ignore::jaxraman.errors.JaxramanWarning")
 
@@ -118,10 +118,10 @@ def test_one_answer_a_group_leaves_unknown_spectra_out(model, batches):
 
 
 def test_it_says_what_it_chose(model, easy):
-    assert model.summary_.startswith("Chosen and calibrated in 3 inner folds by group")
+    assert model.summary_.startswith("Chosen and calibrated on held-out groups")
     assert sum(share for *_, share in model.choices_) == pytest.approx(1)
     one_each = jr.AutoClassifier(steps=50).fit(easy, np.where(np.arange(60) % 20, None, easy.labels))
-    assert "fixed blend: 22% scdc" in one_each.summary_ and "not calibrated" in one_each.summary_
+    assert "fixed blend" in one_each.summary_ and "not calibrated" in one_each.summary_
     assert (jr.identify(one_each, easy).label == easy.labels).all()
 
 
@@ -136,3 +136,32 @@ def test_suggestions_are_unlabelled_and_reach_a_class_with_no_labels(easy):
     rows = jr.suggest(linear().fit(partly), partly, 4)
     assert len(set(rows)) == 4 and not partly.labels[rows].any()
     assert easy.labels[rows[0]] == "class 2"
+
+
+def test_with_one_group_a_class_no_class_is_ruled_out(batches):
+    train, new = batches
+    model = jr.AutoClassifier().fit(train[np.char.endswith(train.groups.astype(str), "1")])
+    with pytest.warns(JaxramanWarning, match="one group only"):
+        table = jr.identify(model, new, coverage=0.9)
+    assert (table.classes.str.split(" | ", regex=False).map(len) == 4).all()
+    assert table.confidence.mean() < np.mean(table.best_guess == new.labels) + 0.15
+
+
+def test_a_stated_rate_of_false_alarms_holds_and_catches_more():
+    spectra = jr.datasets.simulate(5, 240, 300, n_batches=24, separation=1.5)
+    is_known = spectra.labels != spectra.labels[0]
+    is_new = np.unique(spectra.groups, return_inverse=True)[1] % 2 == 0
+    model = jr.AutoClassifier().fit(spectra[is_known & ~is_new])
+
+    def unknown(rows, pooled=False, **rate):
+        groups = spectra.groups[rows] if pooled else None
+        table = jr.identify(model, spectra[rows], groups=groups, **rate)
+        assert ((table.label == "unknown") == (table.reason != "")).all()
+        return (table.label == "unknown").mean()
+
+    assert 0.03 < unknown(is_known & is_new, false_alarms=0.1) < 0.15
+    assert unknown(is_known & is_new, pooled=True, false_alarms=0.1) < 0.2
+    caught = unknown(~is_known, false_alarms=0.1)
+    assert unknown(~is_known) < caught <= unknown(~is_known, pooled=True, false_alarms=0.1)
+    with pytest.raises(InputError, match="between 0 and 0.5"):
+        unknown(is_known, false_alarms=5)

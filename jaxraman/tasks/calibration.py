@@ -1,12 +1,19 @@
-"""Turning out-of-fold logits into blend weights, calibrated probabilities and conformal sets."""
+"""Turning held-out logits into blend weights, calibrated probabilities and conformal sets."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import log_softmax, softmax
+
+from jaxraman.tasks.classes import softmax
 
 _SCALES = np.geomspace(0.01, 10, 61)
+
+
+def balanced(codes: NDArray[Any]) -> NDArray[np.float64]:
+    """Weights of the rows, 1 on average, under which every class counts alike."""
+    weights = 1 / np.bincount(codes)[codes]
+    return weights / weights.mean()
 
 
 def temperature(logits: NDArray[Any], codes: NDArray[Any]) -> tuple[float, float]:
@@ -15,12 +22,8 @@ def temperature(logits: NDArray[Any], codes: NDArray[Any]) -> tuple[float, float
     As in Platt's scaling the targets stop short of 1, so that a few right answers cannot claim certainty.
     """
     count, classes = logits.shape
-    targets = (np.eye(classes)[codes] * count + 1 / classes) / (count + 1)
-    weights = 1 / np.bincount(codes)[codes]
-    losses = [
-        -np.average((targets * log_softmax(scale * logits, axis=1)).sum(axis=1), weights=weights)
-        for scale in _SCALES
-    ]
+    targets = (np.eye(classes)[codes] * count + 1 / classes) / (count + 1) * balanced(codes)[:, None]
+    losses = [-np.vdot(targets, np.log(softmax(scale * logits) + 1e-300)) / count for scale in _SCALES]
     return float(_SCALES[np.argmin(losses)]), float(min(losses))
 
 
@@ -30,7 +33,7 @@ def shares(losses: NDArray[Any], preference: NDArray[Any], units: int) -> NDArra
     Picking the one best candidate would mostly pick validation's noise. Small shares are dropped.
     """
     found = softmax(np.log(preference) - 2 * units**0.5 * losses)
-    found[found < 0.25 * found.max()] = 0
+    found[found < 0.1 * found.max()] = 0
     return found / found.sum()
 
 

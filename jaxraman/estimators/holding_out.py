@@ -1,0 +1,71 @@
+"""What a classifier holds out of its own training spectra, to choose and to calibrate by."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxraman._runtime.blocks import SAMPLE_ROWS, sample_each, sample_rows
+from jaxraman.errors import InputError
+from jaxraman.features.prepared import Prepared
+from jaxraman.spectra.folds import Folds, make_folds
+
+_FOLDS = 3
+_FEWEST_A_CLASS = 50
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Some thousands of a set's spectra, or all of a usual one, and how to split them.
+
+    Attributes:
+        rows: their numbers, labelled or not.
+        codes: their classes.
+        folds: of those rows, for models that must be fitted again to predict held-out spectra.
+        units: what closed forms hold out together: a group or, where a class has only one, a third of it.
+        groups_a_class: how many groups the typical class has labels in; 0 if there are no groups.
+    """
+
+    rows: NDArray[np.intp]
+    codes: NDArray[np.int32]
+    folds: Folds
+    units: NDArray[np.intp]
+    groups_a_class: int
+
+    @classmethod
+    def of(cls, prepared: Prepared, intensity: Any, codes: NDArray[Any], groups: Any, seed: int = 0) -> Self:
+        """For the checked `intensity` of the spectra, whose own groups stand in for `groups`."""
+        groups = getattr(prepared.X, "groups", None) if groups is None else groups
+        if groups is not None and np.shape(groups) != codes.shape:
+            raise InputError(f"There are {len(codes)} spectra, but groups has shape {np.shape(groups)}.")
+        many = (codes >= 0).sum() > SAMPLE_ROWS
+        labelled = sample_each(
+            codes, max(SAMPLE_ROWS // (codes.max() + 1), _FEWEST_A_CLASS) if many else len(codes)
+        )
+        pool = np.flatnonzero(codes < 0)
+        rows = np.union1d(labelled, pool[sample_rows(len(pool))])
+        sample, codes = np.asarray(intensity[rows] if len(rows) < len(codes) else intensity[:]), codes[rows]
+        folds = make_folds(sample, codes, None if groups is None else np.asarray(groups)[rows], _FOLDS, seed)
+        units = np.unique(folds.units, return_inverse=True)[1]
+        spread = _units_a_class(codes, units)
+        if groups is not None and spread.min() == 1:
+            apart = make_folds(sample, codes, None, _FOLDS, seed)
+            for code in np.flatnonzero(spread == 1):
+                distinct = np.unique(apart.units[codes == code], return_inverse=True)[1]
+                units[codes == code] = units.max() + 1 + distinct * _FOLDS // (distinct.max() + 1)
+            folds = folds if folds.splits else apart
+        return cls(rows, codes, folds, units, 0 if groups is None else int(np.median(spread)))
+
+    @property
+    def labelled(self) -> NDArray[np.bool_]:
+        return self.codes >= 0
+
+    @property
+    def testable(self) -> NDArray[np.bool_]:
+        """The labelled rows whose class is still there when their unit is held out."""
+        return self.labelled & (_units_a_class(self.codes, self.units) > 1)[self.codes]
+
+
+def _units_a_class(codes: NDArray[Any], units: NDArray[Any]) -> NDArray[np.intp]:
+    return np.bincount(np.unique(np.stack([codes, units], axis=1)[codes >= 0], axis=0)[:, 0])

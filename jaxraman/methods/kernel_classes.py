@@ -1,0 +1,79 @@
+"""The views on which kernel models tell classes apart, each made blind to an instrument's drift."""
+
+from typing import Any
+
+import numpy as np
+from flax import struct
+from numpy.typing import NDArray
+
+from jaxraman.features import drift, maps
+from jaxraman.features.whitening import principal_axes
+from jaxraman.methods import kernel
+from jaxraman.methods.kernel_views import Arrays, View, learn_view, standard_views, viewed
+
+WHITENED = "whitened"
+#: The one view that keeps what a drift would change, for classes that differ in nothing else.
+RESERVE = "reserve"
+# A shift, a stretch, a loss of resolution and a tilt. Removing more costs accuracy on the day itself.
+_DRIFT_DIRECTIONS = 4
+_FEWEST_POINTS = 32
+_EXACT_ROWS = 700
+_COMPONENTS = 192
+
+
+def class_views(points: int, has_background: bool) -> dict[str, View]:
+    """The views of spectra of this length, by name; fewer if their background is known to be gone."""
+    binning = standard_views(points)[0].width
+    narrow, wide = 10 * binning, 25 * binning
+    views = [View(width=binning), View(width=3 * binning, unit=True, root=True)]
+    if has_background:
+        views = [
+            View(snv=True, width=binning),
+            View(snv=True, width=narrow, order=1),
+            View(width=narrow, order=1),
+            View(width=wide, order=1, unit=True),
+        ]
+    named = {view.name: view for view in views if view.width == 1 or 3 * view.width <= points}
+    return named | ({RESERVE: View(width=binning)} if has_background else {})
+
+
+def learn_source(name: str, view: View, x: NDArray[Any], shift: float) -> tuple[Arrays, NDArray[Any]]:
+    """What `KernelModel` needs to make this view, and the training rows as the kernels are to see them."""
+    learnt, z = learn_view(view, x)
+    if name != RESERVE and x.shape[1] >= _FEWEST_POINTS:
+        rows = np.arange(drift.DRAWS) * len(x) // drift.DRAWS
+        moves = viewed(learnt, drift.drifted(x[rows].astype(float), shift), np) - z[rows]
+        directions = np.linalg.qr(moves.T @ np.linalg.eigh(moves @ moves.T)[1][:, -_DRIFT_DIRECTIONS:])[0]
+        # The weights are sums of these rows, so they ignore those directions in new spectra too.
+        z -= z @ directions @ directions.T
+    if len(z) <= _EXACT_ROWS or z.shape[1] <= _COMPONENTS:
+        return {"view": learnt}, z
+    axes = np.array(principal_axes(z.astype(np.float32), _COMPONENTS), np.float32, order="C")
+    return {"view": learnt, "axes": axes}, z @ axes
+
+
+def plain(name: str) -> View:
+    """A linear and a Matern kernel on a source that is a view already."""
+    return View(name, gammas=(0.0,), rough=(1.0,))
+
+
+class KernelModel(struct.PyTreeNode, eq=False):
+    """From preprocessed spectra to regressed one-hot classes, in NumPy or JAX."""
+
+    sources: Arrays
+    kernels: Arrays
+
+    def __call__(self, x: Any) -> Any:
+        xp = x.__array_namespace__()
+        return kernel.apply(self.kernels, self.inputs(x), np if xp is np else None)
+
+    def inputs(self, x: Any) -> dict[str, Any]:
+        """Each source's view of the spectra."""
+        xp, found = x.__array_namespace__(), {}
+        for name, source in self.sources.items():
+            if name == WHITENED:
+                found[name] = maps.apply(source, x, xp)
+            else:
+                z = viewed(source["view"], x, xp)
+                found[name] = z @ source["axes"] if "axes" in source else z
+        return found

@@ -311,3 +311,10 @@ def test_an_array_called_x_is_not_preferred_to_its_equal(tmp_path):
         jr.read(tmp_path / "two.npz")
     np.savez(tmp_path / "one.npz", shift=SHIFT, y=Y[0], err=Y[1])
     assert_array_equal(jr.read(tmp_path / "one.npz").intensity, Y[:1])
+
+
+@pytest.mark.parametrize("form", ["({:.2f})", "{:.2f}-"])
+def test_negative_shifts_as_a_spreadsheet_shows_them_are_no_footer(save, form):
+    axis = (SHIFT[::-1] - 500).round(2)
+    cells = [form.format(-value) if value < 0 else value for value in axis]
+    assert_allclose(jr.read(save(zip(cells, Y[0], strict=True))).axis, axis[::-1])

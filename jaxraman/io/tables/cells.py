@@ -15,6 +15,7 @@ _MISSING = {"", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "-", "--", "
 _SIGNS = str.maketrans("\u2212\u2013\uff0d\uff0b\uff0e\uff0c", "---+.,")
 _GROUPING = r"[ \u00a0\u202f'\u2019{}]"
 _OPENS_QUOTE = re.compile(r'(?:^|[,;\t|])"(?:[^"]|"")*$')
+_ACCOUNTANTS_NEGATIVE = re.compile(r"\((\d+[.,]\d+)\)|(\d+[.,]\d+)-")
 _MOST_LINES_IN_A_CELL = 100
 _DECISIVE_LEAD = 50
 _GROUPED = {
@@ -76,6 +77,8 @@ def number(cell: str, decimal: str = ".") -> float | None:
     cell = cell.strip().translate(_SIGNS)
     if cell.lower() in _MISSING:
         return math.nan
+    if negative := _ACCOUNTANTS_NEGATIVE.fullmatch(cell):
+        cell = f"-{negative[1] or negative[2]}"
     if not cell.replace(decimal, "").isdigit() and _GROUPED[decimal].fullmatch(cell):
         cell = re.sub(_GROUPING.format("," if decimal == "." else "."), "", cell)
     try:

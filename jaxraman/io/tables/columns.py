@@ -17,7 +17,7 @@ from jaxraman.io.tables.headings import names_intensity, role
 from jaxraman.io.tables.readings import results, true_axis
 from jaxraman.io.tables.table import Table
 
-_UNIT = re.compile(r"(?i)[(\[].*[)\]]|counts?|cts|a\.? ?u\.?|%|nm|cm\W*1|1/cm")
+_UNIT = re.compile(r"(?i)[(\[].*[)\]]|counts?|cts|a\.? ?u\.?|%|nm|cm\W*1|1/cm|-")
 
 
 def column_unit(table: Table, column: int) -> str | None:

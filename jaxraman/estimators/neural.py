@@ -18,7 +18,7 @@ from jaxraman.estimators import starting
 from jaxraman.estimators.base import Estimator
 from jaxraman.features import maps
 from jaxraman.features.prepared import Featured, Prepared, View
-from jaxraman.model.predictor import Network, Predictor, chain, run_stacked
+from jaxraman.model.predictor import Network, Predictor, chain
 from jaxraman.preprocessing import recipe
 from jaxraman.preprocessing.step import Step
 from jaxraman.tasks.maps import Maps
@@ -85,6 +85,12 @@ class NeuralEstimator(Estimator):
     def embed(self, X: Any) -> NDArray[np.float32]:
         """The network's embedding of each spectrum."""
         return self._run(self._built("embedding", lambda: self._predictor(Maps())), X)
+
+    @classmethod
+    @functools.cache
+    def _get_param_names(cls) -> list[str]:
+        # Reading the signature anew for each clone would be the host's largest cost in a sweep.
+        return super()._get_param_names()
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {name: v for name, v in super().get_params(deep).items() if not name.startswith("start__")}
@@ -225,13 +231,3 @@ def fit_stacked(
             else:
                 errors[index] = fit
     return errors
-
-
-def answer_stacked(models: Sequence[NeuralEstimator], X: Any, stack: int) -> list[NDArray[Any]]:
-    """Each model's predictor of `X`, for models that share their preprocessing, features and network."""
-    predictors: list[Any] = [model.predictor() for model in models]
-    if min(stack, len(models)) == 1:
-        return [model._run(predictor, X) for model, predictor in zip(models, predictors, strict=True)]
-    x = np.concatenate(models[0]._map_input(X, lambda block: predictors[0].views(block)[0]))
-    outputs = run_stacked([predictor.model for predictor in predictors], x, stack)
-    return [predictor.head(own) for predictor, own in zip(predictors, outputs, strict=True)]

@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 
 from jaxraman.errors import JaxramanError
 from jaxraman.estimators.base import Estimator
-from jaxraman.estimators.neural import answer_stacked, fit_stacked
+from jaxraman.estimators.neural import fit_stacked
 from jaxraman.evaluation.batches import Batch, Trial
 from jaxraman.evaluation.budgets import thin_labels
 from jaxraman.evaluation.neighbourhoods import trustworthiness
 from jaxraman.evaluation.problems import WHOLE, Problem
+from jaxraman.evaluation.stacked import stacked_scores
 from jaxraman.evaluation.store import Scores
 from jaxraman.features.prepared import Prepared
 from jaxraman.tasks.clusters import clustering_scores
@@ -24,13 +25,13 @@ _MOST_ANSWERING = 32
 
 @dataclass
 class _Attempt:
-    """A trial's estimator, what it is trained on and, if it was stacked, its answers for the test spectra."""
+    """A trial's estimator, what it is trained on and, if it was stacked, its scores."""
 
     trial: Trial
     estimator: Any
     X: Prepared
     y: NDArray[Any] | None
-    answers: NDArray[Any] | None = None
+    scores: dict[str, float] | None = None
 
     def given(self, spectra: Any) -> Any:
         """`spectra` in the form that the estimator takes."""
@@ -48,7 +49,7 @@ def run_batch(batch: Batch, trials: Sequence[Trial], neighbours: int) -> list[Sc
     errors: list[str | None] = [None] * len(ready)
     if trials[0].contender.stacks:
         errors = _fit_together(batch, ready)
-        _answer_together(batch, [attempt for attempt, error in zip(ready, errors, strict=True) if not error])
+        _score_together(batch, [attempt for attempt, error in zip(ready, errors, strict=True) if not error])
     reasons = iter(errors)
     return [
         attempt
@@ -101,17 +102,20 @@ def _fit_together(batch: Batch, attempts: Sequence[_Attempt]) -> list[str | None
     return _fit_together(batch, attempts[:half]) + _fit_together(batch, attempts[half:])
 
 
-def _answer_together(batch: Batch, attempts: Sequence[_Attempt]) -> None:
-    """Answer for the test spectra with one stacked call for the fits that share a fold's features."""
+def _score_together(batch: Batch, attempts: Sequence[_Attempt]) -> None:
+    """Score in stacks the fits that share a fold's features. After a fault, each is left to `_score`."""
     alike = defaultdict(list)
     for attempt in attempts:
         if attempt.y is not None:
             alike[id(attempt.estimator.features_), attempt.trial.fold].append(attempt)
-    for (_, fold), own in alike.items():
-        models, test = [attempt.estimator for attempt in own], batch.problem.fold(fold).test
-        found = _guarded(answer_stacked, models, test, min(batch.stack, _MOST_ANSWERING))
-        for attempt, answers in zip(own, [] if isinstance(found, str) else found, strict=False):
-            attempt.answers = answers
+    for (_, number), own in alike.items():
+        if (stack := min(batch.stack, _MOST_ANSWERING)) > 1 and len(own) > 1:
+            models, fold = [attempt.estimator for attempt in own], batch.problem.fold(number)
+            found = _guarded(
+                list, stacked_scores(batch.problem.task, models, fold.test, fold.test_truth, stack)
+            )
+            for attempt, scores in zip(own, [] if isinstance(found, str) else found, strict=False):
+                attempt.scores = scores
 
 
 def _score(problem: Problem, attempt: _Attempt, neighbours: int) -> Scores:
@@ -126,7 +130,10 @@ def _score(problem: Problem, attempt: _Attempt, neighbours: int) -> Scores:
     if not contender.stacks:
         model.fit(attempt.given(attempt.X), attempt.y)
     labelled = problem.task.known(attempt.y.reshape(-1, *problem.truth.shape[1:])).sum()
-    scores = problem.task.scores(model, lambda: attempt.given(fold.test), fold.test_truth, attempt.answers)
+    scores = attempt.scores
+    if scores is None:
+        answers = model._run(model.predictor(), fold.test) if contender.stacks else None
+        scores = problem.task.scores(model, lambda: attempt.given(fold.test), fold.test_truth, answers)
     return [{"n_labelled": int(labelled)} | scores]
 
 

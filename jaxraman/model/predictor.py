@@ -1,7 +1,7 @@
 """A fitted model as a pytree and a pure function."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import flax.linen as nn
@@ -108,20 +108,6 @@ class Blend(struct.PyTreeNode, eq=False):
         return sum(factor * model(*(views[index] for index in own)) for model, factor, own in parts)
 
 
-def run_stacked(networks: Sequence[Network], x: NDArray[Any], size: int) -> list[NDArray[Any]]:
-    """The outputs of networks that differ only in their weights, `size` of them in each compiled call."""
-    first, outputs = networks[0], []
-    for start in range(0, len(networks), size):
-        some = [network.weights for network in networks[start : start + size]]
-        weights = jax.tree.map(lambda *leaves: np.stack(leaves), *some, *some[-1:] * (size - len(some)))
-        compiled = _compile(first.module, first.output, stacked=True)
-        found = map_rows(
-            functools.partial(compiled, *jax.device_put((first.features, weights))), x, first.sizes
-        )
-        outputs += [found[:, fit, : first.width] for fit in range(len(some))]
-    return outputs
-
-
 def _forward(module: nn.Module, output: str, features: maps.Features, weights: Any, x: Array) -> Array:
     with jax.default_matmul_precision("highest"):
         z = maps.apply(features, x, jnp)
@@ -131,9 +117,8 @@ def _forward(module: nn.Module, output: str, features: maps.Features, weights: A
 
 
 @functools.cache
-def _compile(module: nn.Module, output: str, stacked: bool = False) -> Callable[..., Array]:
+def _compile(module: nn.Module, output: str) -> Callable[..., Array]:
     def predict(features: maps.Features, weights: Any, x: Array) -> Array:
-        forward = functools.partial(_forward, module, output, features, x=x)
-        return jax.vmap(forward, out_axes=1)(weights) if stacked else forward(weights)
+        return _forward(module, output, features, weights, x)
 
     return jax.jit(predict, compiler_options=cpu.compiler_options())

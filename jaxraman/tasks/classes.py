@@ -1,14 +1,10 @@
-"""Predicting a class.
-
-The scores all come from one table of counts: scikit-learn's functions check their input anew for each,
-which takes longer than a stacked fit does.
-"""
+"""Predicting a class."""
 
 from typing import Any
 
 import numpy as np
 from jax.tree_util import Partial
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
@@ -16,9 +12,8 @@ from jaxraman.errors import InputError
 from jaxraman.spectra import Spectra, has_axis
 from jaxraman.spectra.folds import Folds, make_folds
 from jaxraman.spectra.labels import are_amounts, as_labels, encode_labels
+from jaxraman.tasks.class_scores import classification_scores
 from jaxraman.tasks.task import Head, Task
-
-_LEAST_PROBABILITY = 1e-15
 
 
 class Classes(Task):
@@ -109,85 +104,3 @@ def class_codes(X: Any, y: Any, count: int, signed: bool = False) -> tuple[NDArr
             "(the number -1 marks an unlabelled spectrum)."
         )
     return classes, codes
-
-
-def classification_scores(
-    truth: ArrayLike,
-    predicted: ArrayLike,
-    probabilities: ArrayLike | None = None,
-    classes: ArrayLike | None = None,
-) -> dict[str, float]:
-    """Accuracy, balanced accuracy, micro and macro precision, recall and F1, MCC, AUROC and log loss.
-
-    Args:
-        truth: each spectrum's class.
-        predicted: the class that a model gave it.
-        probabilities: ``(spectra, classes)``; without them, AUROC and log loss are NaN.
-        classes: the class of each column of `probabilities`; by default, the sorted true classes.
-
-    Returns:
-        The scores by name. Macro averages are over the classes that are true or predicted; AUROC is the
-        mean, over the true classes, of one against the rest.
-
-    >>> classification_scores(["a", "a", "a", "b"], ["a", "a", "b", "b"])["accuracy"]
-    0.75
-    """
-    truth, predicted = paired(truth, predicted)
-    counts = count_pairs(
-        *np.unique(np.concatenate([truth, predicted]), return_inverse=True)[1].reshape(2, -1)
-    )
-    hits, true, called, total = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0), len(truth)
-    accuracy, recall = hits.sum() / total, hits / np.maximum(true, 1)
-    spread = np.sqrt((total**2 - true @ true) * (total**2 - called @ called))
-    scores: dict[str, Any] = {
-        "accuracy": accuracy,
-        "balanced_accuracy": recall[true > 0].mean(),
-        # With one class a spectrum, every miss is both a false positive and a false negative.
-        "precision_micro": accuracy,
-        "recall_micro": accuracy,
-        "f1_micro": accuracy,
-        "precision_macro": np.mean(hits / np.maximum(called, 1)),
-        "recall_macro": recall.mean(),
-        "f1_macro": np.mean(2 * hits / (true + called)),
-        "mcc": (hits.sum() * total - true @ called) / (spread or 1),
-        "auroc": np.nan,
-        "log_loss": np.nan,
-    }
-    if probabilities is not None:
-        members = truth[:, None] == (np.unique(truth) if classes is None else np.asarray(classes))
-        chances = np.asarray(probabilities, float)
-        if chances.shape != members.shape:
-            raise InputError(
-                f"The probabilities have shape {chances.shape}, but there are {members.shape[0]} spectra "
-                f"and {members.shape[1]} classes; name the columns' classes."
-            )
-        scores["auroc"] = _auroc(members, chances)
-        scores["log_loss"] = -np.log(np.maximum((chances * members).sum(axis=1), _LEAST_PROBABILITY)).mean()
-    return {name: float(score) for name, score in scores.items()}
-
-
-def paired(truth: ArrayLike, predicted: ArrayLike) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Both as arrays, once they are seen to match."""
-    truth, predicted = np.asarray(truth), np.asarray(predicted)
-    if truth.ndim != 1 or truth.shape != predicted.shape or not truth.size:
-        raise InputError(
-            "Scores need one label and one prediction a spectrum, "
-            f"not arrays of shapes {truth.shape} and {predicted.shape}."
-        )
-    return truth, predicted
-
-
-def count_pairs(rows: NDArray[Any], columns: NDArray[Any]) -> NDArray[np.float64]:
-    """The square table of how often each pair of indices occurs."""
-    size = max(rows.max(), columns.max()) + 1
-    return np.bincount(rows * size + columns, minlength=size**2).reshape(size, size).astype(float)
-
-
-def _auroc(members: NDArray[np.bool_], chances: NDArray[Any]) -> float:
-    areas = []
-    for inside, column in zip(members.T, chances.T, strict=True):
-        if inside.any() and not inside.all():
-            others = np.sort(column[~inside])
-            beaten = [np.searchsorted(others, column[inside], side) for side in ("left", "right")]
-            areas.append(np.mean(beaten) / len(others))
-    return float(np.mean(areas)) if areas else np.nan

@@ -7,7 +7,8 @@ from jax.tree_util import Partial
 from numpy.typing import ArrayLike, NDArray
 
 from jaxraman.errors import InputError
-from jaxraman.tasks.classes import Classes, count_pairs, paired, softmax
+from jaxraman.tasks.class_scores import paired
+from jaxraman.tasks.classes import Classes, softmax
 from jaxraman.tasks.task import Head
 
 
@@ -45,7 +46,7 @@ def clustering_scores(truth: ArrayLike, clusters: ArrayLike) -> dict[str, float]
     from scipy.optimize import linear_sum_assignment
     from scipy.special import entr
 
-    counts = count_pairs(*(np.unique(side, return_inverse=True)[1] for side in paired(truth, clusters)))
+    counts = _count_pairs(*(np.unique(side, return_inverse=True)[1] for side in paired(truth, clusters)))
     tables = counts, counts.sum(axis=1), counts.sum(axis=0)
     joint, first, second = (entr(table / counts.sum()).sum() for table in tables)
     together, in_class, in_cluster = (np.sum(table * (table - 1)) for table in tables)
@@ -54,3 +55,9 @@ def clustering_scores(truth: ArrayLike, clusters: ArrayLike) -> dict[str, float]
         "matched_accuracy": float(counts[linear_sum_assignment(counts, maximize=True)].sum() / counts.sum()),
         "fowlkes_mallows": float(together / (np.sqrt(in_class * in_cluster) or 1)),
     }
+
+
+def _count_pairs(rows: NDArray[Any], columns: NDArray[Any]) -> NDArray[np.float64]:
+    """The square table of how often each pair of indices occurs."""
+    size = max(rows.max(), columns.max()) + 1
+    return np.bincount(rows * size + columns, minlength=size**2).reshape(size, size).astype(float)

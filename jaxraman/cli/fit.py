@@ -1,6 +1,5 @@
 """``jaxraman fit``."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,21 +21,16 @@ from jaxraman.cli.outputs import check_outputs
 from jaxraman.cli.printing import note, say
 from jaxraman.cli.reading import Data, Reading
 from jaxraman.cli.results import describe, resumable, rounded, say_validation, say_written
-from jaxraman.cli.steps import chosen_preprocessing
+from jaxraman.cli.steps import DropSuspects, chosen_preprocessing, files_named_in, without_suspects
 from jaxraman.cli.suggest import say_suggestions, suggestions
 from jaxraman.errors import InputError, listed
 
 _SUGGESTED = 5
+_METHOD_HELP = "auto chooses; or scdc, ramannet, pls-da, pls or another method that compare can name."
 HeldOut = Annotated[
     Path | None,
     Option(metavar="FILE.csv", help="Also write the held-out predictions.", callback=ending_in(".csv")),
 ]
-
-
-class Method(StrEnum):
-    AUTO = "auto"
-    SCDC = "scdc"
-    RAMANNET = "ramannet"
 
 
 def fit(
@@ -44,12 +38,13 @@ def fit(
     data: Data,
     output: Annotated[Path, output_option("MODEL", "The model file to write, such as model.jaxraman.")],
     reading: Reading,
-    method: Annotated[Method, Option(help="auto blends both networks and a linear model.")] = Method.AUTO,
+    method: Annotated[str, Option(metavar="NAME", help=_METHOD_HELP)] = "auto",
     folds: Annotated[int, Option(min=0, metavar="N", help="Folds of the printed score; 0 skips it.")] = 5,
     repeats: Annotated[int, Option(min=1, metavar="N", help="How many times to deal the folds.")] = 1,
     held_out: HeldOut = None,
     report: Report = None,
     preprocessing: Annotated[str, Option(metavar="STEPS", help=f"{STEPS_HELP} auto chooses.")] = "auto",
+    drop_suspects: DropSuspects = False,
     steps: Steps = None,
     devices: Devices = None,
     seed: Seed = 0,
@@ -59,28 +54,42 @@ def fit(
         raise BadParameter("it takes 2 or more, or 0 for no score.", param_hint="'--folds'")
     if held_out and not folds:
         raise BadParameter("with --folds 0 nothing is held out.", param_hint="'--held-out'")
-    check_outputs([output, held_out, report], reading.inputs(data))
+    check_outputs([output, held_out, report], [*reading.inputs(data), *files_named_in(preprocessing)])
     spectra = reading.read(data)
     say(f"Read {describe(spectra)}.")
+    spectra = without_suspects(spectra) if drop_suspects else spectra
     if is_amounts := spectra.targets is not None and (bool(reading.target) or spectra.labels is None):
-        model = _regressor(method, preprocessing, steps, devices, seed)
-    else:
-        model = jr.AutoClassifier(steps=steps, devices=device_choice(devices), random_state=seed)
-        if method != Method.AUTO:
-            model.set_params(models=(method.value,))
-        if preprocessing != "auto":
-            model.set_params(preprocessing=chosen_preprocessing(preprocessing, spectra.shape[1]))
+        say("These are amounts, not classes, so a regressor is fitted.")
+    model = _unfitted(method.strip().lower(), is_amounts, seed)
+    takes = model.get_params(deep=False)
+    if preprocessing != "auto" and "preprocessing" not in takes:
+        raise InputError(
+            f"{type(model).__name__} chooses its own preprocessing; to crop or clean the spectra first, "
+            "use jaxraman preprocess."
+        )
+    if preprocessing != "auto" or (not is_amounts and takes["preprocessing"] is None):
+        text = None if preprocessing == "auto" else preprocessing
+        model.set_params(preprocessing=chosen_preprocessing(text, spectra.shape[1], reading))
+    given = {"steps": steps, "devices": device_choice(devices)}
+    model.set_params(**{name: value for name, value in given.items() if name in takes and value is not None})
     from jaxraman.features.prepared import Prepared
 
     with resumable(output):
-        say(model.fit(prepared := Prepared(spectra)).summary_)
+        model.fit(prepared := Prepared(spectra))
+        say(getattr(model, "summary_", f"Fitted {method}."))
+        if (steps or devices) and not any(
+            hasattr(m, "history_") for m in getattr(model, "members_", [model])
+        ):
+            note("--steps and --devices are for networks, and the model has none; see --method.")
         validation = _validated(model, prepared, folds, repeats, seed) if folds else None
         jr.save(model, output)
     if held_out and validation:
         jr.io.write_table(rounded(validation.predictions), held_out)
     if is_amounts:
         _say_suspects(validation)
-    elif len(worth_labelling := suggestions(model, spectra, _SUGGESTED)):
+    elif isinstance(model, jr.AutoClassifier) and len(
+        worth_labelling := suggestions(model, spectra, _SUGGESTED)
+    ):
         say("Most worth labelling next (jaxraman suggest lists more):")
         say_suggestions(worth_labelling)
     if report is not None:
@@ -88,16 +97,21 @@ def fit(
     say_written(output, held_out if validation else None, report)
 
 
-def _regressor(method: Method, preprocessing: str, steps: int | None, devices: str | None, seed: int) -> Any:
-    if method != Method.AUTO or preprocessing != "auto":
-        raise InputError(
-            "--method and --preprocessing are for classes; for amounts both are chosen by the fit. "
-            "To crop or clean the spectra first, use jaxraman preprocess."
-        )
-    if steps or devices:
-        note("--steps and --devices were not used, as a model of amounts trains no network.")
-    say("These are amounts, not classes, so a regressor is fitted.")
-    return jr.AutoRegressor(random_state=seed)
+def _unfitted(method: str, is_amounts: bool, seed: int) -> Any:
+    """A method that `AutoClassifier` can blend is fitted in one, which calibrates it and finds unknowns."""
+    from jaxraman.auto.candidates import MODELS
+    from jaxraman.evaluation.catalogue import CATALOGUE
+
+    if method in MODELS and not is_amounts:
+        return jr.AutoClassifier(models=(method,), random_state=seed)
+    if method == "auto":
+        return (jr.AutoRegressor if is_amounts else jr.AutoClassifier)(random_state=seed)
+    task = "regress" if is_amounts else "classify"
+    entries = {name.removesuffix("-regressor"): each for name, each in CATALOGUE.items() if each.task == task}
+    if (entry := entries.get(method.removesuffix("-regressor"))) is None:
+        kind = "amounts" if is_amounts else "classes"
+        raise InputError(f"For {kind}, --method takes {', '.join(entries)}; not {method!r}.")
+    return entry.make(random_state=seed)
 
 
 def _say_suspects(validation: Any) -> None:

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -39,6 +40,7 @@ class _Request:
     report: Path | None
     coverage: float | None
     per_group: bool
+    false_alarms: float | None
     command: str
 
 
@@ -53,6 +55,12 @@ def predict(
         Option(metavar="SHARE", help="Add sets that hold the true class this often; for amounts, 0.9."),
     ] = None,
     per_group: Annotated[bool, Option("--per-group", help="One answer a sample or patient.")] = False,
+    false_alarms: Annotated[
+        float | None,
+        Option(
+            metavar="SHARE", help="Of known classes, how much may be called unknown; about 0.01 if not given."
+        ),
+    ] = None,
     report: Report = None,
 ) -> None:
     """Identify or quantify spectra with a saved model.
@@ -64,12 +72,11 @@ def predict(
     fitted = jr.load(model)
     spectra = _read(fitted, data, reading)
     say(f"Read {describe(spectra)}.")
-    request = _Request(
-        fitted, matched_to(fitted, spectra), output, report, coverage, per_group, command_line(context)
-    )
-    from jaxraman._runtime.blocks import (
-        largest_chunks,  # loads JAX, which a refused output path need not wait for
-    )
+    asked = output, report, coverage, per_group, false_alarms, command_line(context)
+    request = _Request(fitted, matched_to(fitted, spectra), *asked)
+    if false_alarms is not None and not hasattr(fitted, "predict_proba"):
+        raise InputError(f"--false-alarms needs a classifier, which {model} is not.")
+    from jaxraman._runtime.blocks import largest_chunks
 
     # These are the programs that fitting has left in the cache.
     with largest_chunks():
@@ -98,11 +105,15 @@ def _identify(request: _Request) -> None:
     from jaxraman.evaluation.external import score_answers
 
     model, spectra = request.model, request.spectra
-    samples = jr.identify(model, spectra, request.coverage, _samples(spectra)) if request.per_group else None
-    answers = jr.identify(model, spectra, request.coverage)
+    identify = partial(jr.identify, model, spectra, request.coverage, false_alarms=request.false_alarms)
+    samples = identify(groups=_samples(spectra)) if request.per_group else None
+    answers = identify()
     table = result_table(spectra, answers, with_labels=False) if samples is None else samples
     jr.io.write_table(rounded(table), request.output)
     say_counts(table["label"])
+    if "reason" in table and len(reasons := table["reason"][table["reason"] != ""]):
+        say("Why unknown:")
+        say_counts(reasons)
     if validation := score_answers(model.classes_, answers, spectra):
         say_validation(validation)
     if request.report:

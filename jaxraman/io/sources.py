@@ -20,9 +20,9 @@ Source = PathLike | Iterable[PathLike]
 _HIDDEN = (".", "~$", "__MACOSX", "Thumbs.db", "desktop.ini")
 _OFTEN_EXPORTED = (".spe", ".sif", ".jws", ".sp", ".spg", ".fsm", ".asp")
 _NOTES = re.compile(r"(?i)(?<![a-z])(read_?me|licen[cs]e|labels?|meta(data)?|notes?|citation)(?![a-z])")
-# The first line of a table that predict, suggest, cluster or embed wrote.
+# The first line of a table that fit, predict, suggest, cluster or embed wrote.
 _RESULT_HEADINGS = re.compile(
-    rb"name,(label,confidence,best_guess,|"
+    rb"name,(label,confidence,best_guess,|(group,)?repeat,fold,|(?P<target>[^,]+),(?P=target)_low,|"
     rb"(best_guess,confidence|cluster|dimension_1)(,(dimension_\d+|label|group|x|y|z))*\r?\n)"
 )
 

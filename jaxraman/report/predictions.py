@@ -53,7 +53,7 @@ def predict_report(
         sections = _of_classes(
             model, spectra, identify(model, spectra) if answers is None else answers, samples
         )
-    write_run(path, "Predictions", model, spectra, [*_drift(model, spectra), *sections], command)
+    write_run(path, "Predictions", model, spectra, sections, command)
 
 
 def _of_classes(model: Any, spectra: Spectra, answers: pd.DataFrame, samples: Any) -> list[Section]:
@@ -61,6 +61,7 @@ def _of_classes(model: Any, spectra: Spectra, answers: pd.DataFrame, samples: An
     validation = score_answers(model.classes_, answers, spectra)
     sections = [
         _found(answers, unknown, samples),
+        *_drift(answers),
         *([] if validation is None else class_scores(validation)),
         _sureness(answers),
         *([_unlike("Unknown spectra", _UNKNOWN, model, spectra, answers, unknown)] if unknown.any() else []),
@@ -135,10 +136,10 @@ def _novelty_image(spectra: Spectra, answers: pd.DataFrame) -> list[Picture]:
     return [(axes, "Novelty image", "Above 1, a spectrum is unlike the training spectra.")]
 
 
-def _drift(model: Any, spectra: Spectra) -> list[Section]:
-    """A warning if the spectra as a whole have moved from the training spectra."""
-    drift = model.drift(spectra) if hasattr(model, "drift") else None
-    return [Section("Drift", str(drift), alarming=True)] if drift is not None and drift.exceeded else []
+def _drift(answers: pd.DataFrame) -> list[Section]:
+    """Whether the spectra as a whole have moved from the training spectra, if `identify` could tell."""
+    drift = answers.attrs.get("drift")
+    return [] if drift is None else [Section("Drift", str(drift), alarming=drift.exceeded)]
 
 
 def _found(answers: pd.DataFrame, unknown: Any, samples: pd.DataFrame | None) -> Section:
@@ -152,7 +153,9 @@ def _found(answers: pd.DataFrame, unknown: Any, samples: pd.DataFrame | None) ->
         cards.append(("Unknown", f"{unknown.sum():,}", "unlike the training spectra"))
     tables = {"By answer": [counts(*each) for each in found]}
     if samples is not None:
-        tables["By sample"] = _listed(samples, ["label", "best_guess", "confidence", "spectra", "classes"])
+        tables["By sample"] = _listed(
+            samples, ["label", "best_guess", "confidence", "spectra", "classes", "reason"]
+        )
     else:
         doubtful = answers[~unknown].nsmallest(10, "confidence")
         tables["The least sure"] = _listed(doubtful, ["label", "confidence", "classes"])
@@ -198,8 +201,8 @@ def _novelty_histogram(answers: pd.DataFrame) -> list[Picture]:
 
 def _training_means(model: Any, spectra: Spectra) -> Spectra | None:
     """The mean training spectrum of each class, or a regressor's one, where the model has kept them."""
-    if (usual := getattr(model, "usual_", None)) is not None:
-        means, axis = usual["spectra"], model.axis_
+    if (usual := getattr(model, "class_means_", None)) is not None:
+        means, axis = usual, model.axis_
     elif is_regressor(model) and (memory := getattr(model, "memory_", None)) is not None:
         means, axis = memory["x"].mean(axis=0), memory["axis"]
     else:

@@ -41,7 +41,7 @@ def fit_report(
     title: str | None = None,
     command: str | None = None,
 ) -> None:
-    """Write the page of a fitted `AutoClassifier` or `AutoRegressor`.
+    """Write the page of a fitted classifier or regressor, such as `AutoClassifier` or `AutoRegressor`.
 
     Args:
         model: the classifier or regressor.
@@ -56,13 +56,12 @@ def fit_report(
             path, title or "Amounts", model, spectra, fitted_amounts(model, spectra, validation), command
         )
     sample = drawn_sample(spectra)
-    drawer = GNNE(features="spectra", random_state=0, steps=model.steps)
     sections = [
         *([UNTESTED] if validation is None else class_scores(validation)),
         *more_labels(spectra),
         _bands(model, spectra),
         mean_spectra(sample, getattr(_by_share(model)[0], "preprocessing_", None)),
-        _embedding(drawer.fit_transform(model.whitened(sample)), sample),
+        *_map_of(sample, model),
     ]
     if maps_in(spectra):
         caption = "The model's answers, training spectra included, so this is no test."
@@ -88,20 +87,20 @@ def cluster_report(model: Any, spectra: Spectra, path: PathLike, *, command: str
         overview.figures = [[(axes, "Labels against clusters", "The labels took no part in the clustering.")]]
     clustered = spectra.replace(labels=clusters)
     sample = drawn_sample(clustered)
-    sections = [overview, mean_spectra(sample, model.preprocessing_)]
-    if len(sample) >= _FEWEST_TO_EMBED:
-        settings = {name: getattr(model, name) for name in ("features", "preprocessing", "steps")}
-        sections.append(_embedding(GNNE(**settings, random_state=0).fit_transform(sample), sample))
+    sections = [overview, mean_spectra(sample, model.preprocessing_), *_map_of(sample, model)]
     if maps_in(spectra):
         caption = "Each spectrum's cluster, where it was measured."
         sections.append(images(spectra, [(plot_class_image(clustered), "Class image", caption)]))
     _write(path, "Clustering", model, spectra, sections, command)
 
 
-def embed_report(model: GNNE, spectra: Spectra, path: PathLike, *, command: str | None = None) -> None:
-    """Write the page of a fitted `GNNE`. The arguments are `fit_report`'s."""
+def embed_report(model: Any, spectra: Spectra, path: PathLike, *, command: str | None = None) -> None:
+    """Write the page of a fitted embedder, such as `GNNE`. The arguments are `fit_report`'s."""
     points = model.transform(spectra)
-    sections = [_embedding(points, spectra), mean_spectra(drawn_sample(spectra), model.preprocessing_)]
+    sections = [
+        _embedding(points, spectra, getattr(model, "family", type(model).__name__)),
+        mean_spectra(drawn_sample(spectra), model.preprocessing_),
+    ]
     if maps_in(spectra):
         caption = "Each spectrum's coordinate, where it was measured. Like spectra get like colours."
         names = [f"Dimension {index}" for index in (1, 2, 3)]
@@ -122,7 +121,7 @@ def _by_share(model: Any) -> list[Any]:
     return [model.members_[index] for index in np.argsort([-share for *_, share in model.choices_])]
 
 
-def _bands(model: AutoClassifier, spectra: Spectra) -> Section:
+def _bands(model: Any, spectra: Spectra) -> Section:
     importance = band_importance(model, spectra)
     caption = (
         "How far the model's belief in a class falls when one window of its spectra is made like the other "
@@ -142,9 +141,22 @@ def _bands(model: AutoClassifier, spectra: Spectra) -> Section:
     return Section("What decides each class", figures=figures, tables={"Bands": table})
 
 
-def _embedding(points: NDArray[Any], spectra: Spectra) -> Section:
+def _map_of(sample: Spectra, model: Any) -> list[Section]:
+    """The embedding of the spectra as `model` sees them."""
+    if len(sample) < _FEWEST_TO_EMBED:
+        return []
+    drawer = GNNE(steps=getattr(model, "steps", None), random_state=0)
+    if isinstance(model, AutoClassifier):
+        points = drawer.set_params(features="spectra").fit_transform(model.whitened(sample))
+    else:
+        points = drawer.set_params(preprocessing=model.preprocessing).fit_transform(sample)
+    return [_embedding(points, sample, "GNNE")]
+
+
+def _embedding(points: NDArray[Any], spectra: Spectra, method: str) -> Section:
     caption = (
-        "A point a spectrum, placed by GNNE without labels. Neighbours are alike; long distances mean little."
+        f"A point a spectrum, placed by {method} without labels. Neighbours are alike; "
+        "long distances mean little."
     )
     figures = [[(plot_embedding(points, spectra.labels), "Map of likeness", caption)]]
     for name, values in (("group", spectra.groups), ("instrument", spectra.instruments)):

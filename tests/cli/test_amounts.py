@@ -57,7 +57,7 @@ def test_fit_prints_the_error_of_its_held_out_table_though_amounts_are_missing(c
     rmse = root_mean_squared_error(held.glucose_reference, held.glucose_predicted)
     assert len(held) == 76 and rmse < 0.5 and "tuned PLS" in result.out
     assert re.search(rf"glucose \(g/L\) +jaxraman +{rmse:.3g} \(", result.out)
-    assert cli("fit", "lab.csv", *targets, "-o", "m", "--preprocessing", "raman").refused("for classes")
+    assert cli("fit", "lab.csv", *targets, "-o", "m", "--preprocessing", "raman").refused("chooses its own")
 
 
 def test_a_label_column_of_concentrations_is_regressed(cli):

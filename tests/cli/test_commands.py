@@ -146,7 +146,7 @@ def test_suggest_lists_only_unlabelled_spectra(cli, model, tree):
     assert cli("suggest", model, tree, "-n", 7, "-o", "next.csv").status == 0
     names = pd.read_csv("next.csv").name
     assert names.nunique() == 7 and names.str.startswith("unlabelled/").all()
-    assert cli("suggest", model, tree / "strain_1").refused("has a label already")
+    assert cli("suggest", model, tree / "strain_1", tree / "strain_2").refused("has a label already")
 
 
 @pytest.mark.parametrize(
@@ -199,3 +199,40 @@ def test_a_table_written_into_the_data_folder_is_not_read_as_spectra(cli, model,
         result = cli(*command.split(), *rest, "-o", "data/out.csv")
         assert result.status == 0
     assert "Skipped" in result.err and "48 spectra" in cli("inspect", "data").out
+
+
+def test_fit_drops_suspects_by_name_and_takes_a_blank_from_a_file(cli, cells):
+    jr.write(cells.replace(intensity=np.where(np.arange(48)[:, None] == 7, np.nan, cells)), "cells.npz")
+    jr.write(jr.Spectra(np.exp(-(((cells.axis - 900) / 80) ** 2)), cells.axis), "blank.csv")
+    options = ("--method", "lda", "--folds", 0, "--preprocessing", "SubtractBlank('blank.csv', scale=1), SNV")
+    result = cli("fit", "cells.npz", "-o", "m.jaxraman", "--drop-suspects", *options)
+    assert "Dropped 1 of 48" in result.out and re.search(rf"not finite \(1\): +{cells.names[7]}", result.out)
+    np.testing.assert_allclose(
+        jr.load("m.jaxraman").preprocessing_.steps_[0].blank_, jr.read("blank.csv").intensity[0]
+    )
+    assert cli("fit", "cells.npz", "-o", "blank.csv", *options).refused("also an input")
+
+
+def test_any_classifier_that_compare_names_is_fitted_saved_and_used(cli, cells):
+    jr.write(cells, "cells.npz")
+    result = cli("fit", "cells.npz", "-o", "m.jaxraman", "--method", "pls-da", "--folds", 2)
+    assert "Fitted pls-da" in result.out and "each of the 6 groups in one fold" in result.out
+    assert cli("predict", "m.jaxraman", "cells.npz", "-o", "out.csv").status == 0
+    assert list(pd.read_csv("out.csv").label) == list(cells.labels)
+    assert cli("fit", "cells.npz", "-o", "m.jaxraman", "--method", "pls").refused("For classes", "pls-da")
+
+
+def test_more_false_alarms_call_more_spectra_unknown_and_say_why(cli, model, cells):
+    jr.write(cells, "cells.npz")
+    unknown = []
+    for share in (0.01, 0.45):
+        result = cli("predict", model, "cells.npz", "-o", "out.csv", "--false-alarms", share)
+        unknown.append((pd.read_csv("out.csv").label == "unknown").sum())
+    assert unknown[0] < unknown[1] and "far from each of their classes" in result.out
+
+
+def test_predict_says_which_way_a_batch_has_drifted(cli, model, cells):
+    jr.write(cells.replace(intensity=np.roll(cells.intensity, 2, axis=1), labels=None), "moved.npz")
+    result = cli("predict", model, "moved.npz", "-o", "out.csv", "--report", "page.html")
+    assert result.err.count("has drifted") == 1 and "has drifted" in Path("page.html").read_text()
+    assert abs(float(re.search(r"shifted by (\S+)", result.err)[1]) - 20) < 5

@@ -39,7 +39,7 @@ def desk(cli, cells, model):
         ("fit one.npz -o new", "only one class"),
         ("fit nan.npz -o new", "rows 7 "),
         ("fit data -o new --folds 1", "--folds"),
-        ("fit data -o new --devices 99", "devices"),
+        ("fit data -o new --method scdc --devices 99", "devices"),
         ("fit data -o new --preprocessing Smooth", "the steps are"),
         ("fit data -o new --preprocessing SNV(3)", "SNV"),
         ("fit data -o new --preprocessing Crop(open('x','w'))", "--preprocessing takes"),

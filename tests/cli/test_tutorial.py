@@ -29,4 +29,4 @@ def test_the_tutorials_commands_work(cli):
     assert (amounts.Glucose - truth).abs().max() < 0.4 and set(amounts.Glucose_unit) == {"g/L"}
     page = Path("glucose.html").read_text("utf-8")
     assert all(part in page for part in ("Predicted against reference", "tuned PLS", "Residuals by group"))
-    assert abs(int(re.search(r"<td>Glucose</td><td>(\d+)", page)[1]) - 1125) < 12
+    assert abs(int(re.search(r"(?s)Strongest bands.*?<td>Glucose</td><td>(\d+)", page)[1]) - 1125) < 12

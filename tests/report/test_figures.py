@@ -118,7 +118,7 @@ def test_the_page_is_whole_self_contained_and_keeps_names_as_text(tmp_path):
     names = {"strain_1": "<script>$x^$</script>", "strain_2": "_=1+1 & 大腸菌\x01"}
     spectra = jr.datasets.simulate(2, 9, 120, n_batches=2, separation=6)
     spectra = spectra.replace(labels=[names[label] for label in spectra.labels])
-    model = jr.AutoClassifier(steps=60, random_state=0).fit(spectra)
+    model = jr.AutoClassifier(models=["kernel", "scdc"], steps=60, random_state=0).fit(spectra)
     validation = jr.validate(jr.LinearClassifier(), spectra)
     report.fit_report(model, spectra, tmp_path / "page.html", validation, command="jaxraman fit <i>")
 

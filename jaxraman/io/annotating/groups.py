@@ -21,7 +21,7 @@ _IN_A_NAME = {
     "subject": re.compile(rf"(?i)(?<![a-z])((?:{PERSONS})[ _-]?\d+)"),
     "sample": re.compile(r"(?i)^(.*(?<![a-z])(?:sample|specimen|isolate)[ _-]?\d+)"),
 }
-_LAST_NUMBER = re.compile(rf"(?i)(.+?)(?:[\W_]*(?:{REPEATS})[\W_]*|[\W_]+r?)(\d+|[a-z])(\.[a-z]\w*)?")
+_LAST_NUMBER = re.compile(rf"(?i)(.+?)(?:[\W_]*(?:{REPEATS})[\W_]*|[\W_]+r?)(\d+|[a-z])(\.[a-z]\w*)?$")
 _SUFFIX = re.compile(r"\.[A-Za-z]\w{0,3}$")
 _WORD = re.compile(r"\d{4}-\d\d-\d\d|[^\W\d_]+\d*|\d+")
 _NUMBERS_THINGS = re.compile(r".+(id|no|nr|num|number)|.*code")
@@ -191,7 +191,10 @@ def _words_in(names: Any, label: Field | None) -> list[Field]:
 def _in_names(names: Any, label: Field | None, counters: list[Field]) -> list[Field]:
     """Samples from names such as "patient7_spot2.txt", or "K7_2" beside a column that numbers repeats."""
     found = []
-    patterns = [*_IN_A_NAME.items(), *([("code", _LAST_NUMBER)] if counters else [])]
+    patterns = [
+        *_IN_A_NAME.items(),
+        *([("code", _LAST_NUMBER)] if any(c.source != "folders" for c in counters) else []),
+    ]
     for role, pattern in patterns:
         if (
             sum(bool(pattern.search(name)) for name in names[:: len(names) // 20 + 1])

@@ -18,8 +18,9 @@ from jaxraman.io.tables.delimited import delimited_table
 from jaxraman.io.tables.headings import role
 from jaxraman.io.tables.table import Table
 
-# From this size on, Arrow's faster parser repays the time it takes to import.
+# From these sizes on, Arrow's faster parser, and then threads, repay the time they take to import.
 _LARGE_BYTES = 2**22
+_THREADED_BYTES = 2**25
 _OPENING_BYTES = 2**18
 _MOST_DESCRIBING_COLUMNS = 32
 # Each column of each chunk has a fixed cost, which small chunks of a wide table do not repay.
@@ -97,7 +98,7 @@ def _parsed(start: Table, path: Path, offset: int, kept: list[int]) -> Iterator[
     """Each chunk, and the line of each of its rows; raises ValueError if any row is irregular."""
     share = path.stat().st_size // _CHUNKS_A_THREAD
     size = max(min(start.width * _CHUNK_BYTES_A_COLUMN, share // 2), _LEAST_CHUNK_BYTES)
-    threads = max(min(cores(), share // size), 1)
+    threads = max(min(cores(), share // size), 1) if path.stat().st_size > _THREADED_BYTES else 1
     line = start.lines[1]
     with workers(threads) as each:
         for chunks in batched(_chunks(path, offset, size), threads):
@@ -152,10 +153,10 @@ def _by_arrow(start: Table, kept: list[int], chunk: bytes) -> Parsed:
     if not len(table):
         raise ValueError("it has only empty lines")
     (batch,) = table.combine_chunks().to_batches()
-    # Equal cells are one object, since a long table repeats a few very often.
+    # Equal cells are one object, since a long table repeats a few very often. `to_numpy` would load pandas.
     columns = {column: batch.column(column) for column in kept}
     cells = {
-        c: np.array(a.dictionary.to_pylist(), object)[a.indices.to_numpy()].tolist()
+        c: np.array(a.dictionary.to_pylist(), object)[np.from_dlpack(a.indices)].tolist()
         for c, a in columns.items()
     }
     # A column of numbers stands in for each of the others, so that the batch converts in one piece.

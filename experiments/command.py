@@ -76,6 +76,13 @@ def count(text: str) -> int:
     return int(text)
 
 
+def share(text: str) -> float:
+    """An option's value that lies between 0 and 1."""
+    if not 0 < float(text) < 1:
+        raise argparse.ArgumentTypeError(f"it takes a number between 0 and 1, not {text}")
+    return float(text)
+
+
 def make_parser(
     paper: str,
     summary: str | None,

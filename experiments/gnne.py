@@ -6,9 +6,10 @@ from typing import Any
 
 import jaxraman as jr
 from experiments.command import Run, count, execute, make_parser
-from experiments.data import load, named, preprocess
+from experiments.data import load, preprocess
 from experiments.figures import plot_curves
 from experiments.output import panels, title
+from jaxraman.evaluation.problems import named_data
 
 Sets = dict[str, jr.Spectra]
 
@@ -63,7 +64,7 @@ PARTS = {"whole": whole, "refit": refit, "maps": maps}
 
 
 def _read(options: argparse.Namespace) -> Sets:
-    sources = named(options.data)
+    sources = named_data(options.data)
     return {name: preprocess(load(source), options.preprocessing) for name, source in sources.items()}
 
 

@@ -3,14 +3,14 @@
 import argparse
 import itertools
 from collections.abc import Sequence
-from pathlib import Path
 
 import jaxraman as jr
-from experiments.command import Run, execute, make_parser
-from experiments.data import DataSet, load, named, one_split, preprocess
+from experiments.command import Run, execute, make_parser, share
+from experiments.data import DataSet, load, one_split, preprocess, random_split
 from experiments.figures import plot_heat_map, plot_tsne
 from experiments.output import panels
 from jaxraman.evaluation import Holdout
+from jaxraman.evaluation.problems import is_published, named_data
 
 Sets = dict[str, DataSet]
 
@@ -112,12 +112,15 @@ PARTS = {
 
 
 def _read(options: argparse.Namespace) -> Sets:
-    def prepared(source: str) -> DataSet:
-        if source == "bacteria_id" and not Path(source).exists():  # the paper's split
-            return Holdout(prepared("bacteria_id:finetune"), prepared("bacteria_id:test"))
+    def prepared(source: str) -> jr.Spectra:
         return preprocess(load(source), options.preprocessing)
 
-    return {name: prepared(source) for name, source in named(options.data).items()}
+    def split(source: str) -> DataSet:
+        if source == "bacteria_id" and is_published(source):  # the paper's split
+            return Holdout(prepared("bacteria_id:finetune"), prepared("bacteria_id:test"))
+        return random_split(prepared(source), options.test_share) if options.test_share else prepared(source)
+
+    return {name: split(source) for name, source in named_data(options.data).items()}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -126,6 +129,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     add, default = parser.add_argument, "(default: %(default)s)"
     add("data", nargs="+", metavar="DATA", help="files, folders or names: bacteria_id, marine_pathogens")
     add("--budgets", nargs="+", default=["5%", "10%"], help=f"shares, or counts a class {default}")
+    add("--test-share", type=share, help="in place of folds, a random split as in the paper, such as 0.4")
     add("--temperatures", nargs="+", type=float, default=[0.1, 0.2, 0.4, 0.8, 1.6], help=default)
     add("--thresholds", nargs="+", type=float, default=[0.2, 0.4, 0.6, 0.8], help=default)
     execute(parser, arguments, _read, PARTS)

@@ -1,5 +1,7 @@
 import os
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
@@ -22,3 +24,18 @@ def shared():
     if not folder.is_dir():
         pytest.skip("no real data beside the checkout")
     return folder
+
+
+@pytest.fixture
+def descents(monkeypatch):
+    """Exact search in place of pynndescent, which compiles for over a minute; lists each search's k."""
+    from jaxraman.graph import nearest
+
+    asked = []
+
+    def descend(points, n_neighbors, **_):
+        asked.append(n_neighbors)
+        return SimpleNamespace(neighbor_graph=nearest(points, points, n_neighbors))
+
+    monkeypatch.setitem(sys.modules, "pynndescent", SimpleNamespace(NNDescent=descend))
+    return asked

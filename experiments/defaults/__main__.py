@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 import jaxraman as jr
 from experiments.command import execute, make_parser
-from experiments.data import labelled, load, named
+from experiments.data import labelled, load
 from experiments.defaults import accuracy, trust
+from jaxraman.evaluation.problems import named_data
 
 PARTS = {
     "few-labels": accuracy.few_labels,
@@ -22,7 +23,7 @@ PARTS = {
 
 
 def _read(options: argparse.Namespace) -> dict[str, jr.Spectra]:
-    return {name: labelled(load(source)) for name, source in named(options.data).items()}
+    return {name: labelled(load(source)) for name, source in named_data(options.data).items()}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

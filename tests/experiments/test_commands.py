@@ -4,7 +4,7 @@ import pytest
 
 import jaxraman as jr
 from experiments import endotoxin, gnne, scdc
-from experiments.data import named, one_split
+from experiments.data import one_split, random_split
 from experiments.output import Output
 
 
@@ -66,6 +66,15 @@ def test_scdc_scores_bacteria_id_on_the_papers_split(cells, tmp_path, monkeypatc
     assert fits[["data", "n_train", "n_test"]].to_numpy().tolist() == [["bacteria_id", 16, 14]]
 
 
+@pytest.mark.parametrize(("option", "sizes"), [("", [(16, 16)] * 2), ("--test-share 0.25", [(24, 8)])])
+def test_scdc_keeps_groups_whole_unless_asked_for_the_papers_split(cells, tmp_path, option, sizes):
+    run(scdc, cells, tmp_path, f"--parts few-labels --methods scdc --steps 3 --budgets 25% {option}")
+    fits = pd.read_csv(tmp_path / "few-labels-fits.csv")
+    assert list(zip(fits["n_train"], fits["n_test"], strict=True)) == sizes
+    assert (fits["n_labelled"] == fits["n_train"] / 4).all()
+    assert (fits["n_groups"] == fits["n_test"]).all() == bool(option)
+
+
 def test_endotoxin_writes_its_tables_and_figures(tmp_path):
     data, out = tmp_path / "sers.npz", tmp_path / "out"
     jr.write(jr.datasets.simulate_mixtures(2, 12, 150, 3, linear=["A+B"], nonlinear=[]), data)
@@ -86,7 +95,7 @@ def test_endotoxin_calls_its_own_data_simulated(tmp_path):
     assert set(table["mixture"][table["verdict"] == "not a sum"]) == {"A+C", "B+D"}
 
 
-def test_gnne_runs_both_protocols_and_continues(cells, tmp_path):
+def test_gnne_runs_both_protocols_and_continues(cells, tmp_path, descents):
     options = "--methods gnne-paper mds --dimensions 2 --steps 3"
     run(gnne, cells, tmp_path, options)
     assert written(tmp_path, "png") == {"whole", "refit", "maps"}
@@ -94,6 +103,11 @@ def test_gnne_runs_both_protocols_and_continues(cells, tmp_path):
         fits = pd.read_csv(tmp_path / f"{protocol}-fits.csv")
         assert set(fits["protocol"]) == {protocol} and set(fits["method"]) == methods
         assert fits["trustworthiness"].between(0, 1).all()
+        # The paper's protocol ignores the groups.
+        assert set(fits["n_groups"]) == (
+            {16} if protocol == "whole" else {len(set(jr.read(cells).groups)) // 2}
+        )
+    assert descents
 
     def stored():
         return {path: path.stat().st_mtime_ns for path in (tmp_path / "scores").glob("*.json")}
@@ -128,8 +142,12 @@ def test_a_figures_split_keeps_groups_whole():
     assert len(train) + len(test) == 36 and not set(train.groups) & set(test.groups)
 
 
-def test_files_of_one_name_stay_apart():
-    assert list(named(["a/x.npz", "b/x.npz", "y.csv"])) == ["a/x.npz", "b/x.npz", "y"]
+def test_a_random_split_tests_a_share_of_each_class_and_trains_on_the_unlabelled():
+    labels = np.repeat(np.array(["a", "b", None]), [20, 10, 5])
+    split = random_split(jr.Spectra(np.eye(35), np.arange(35), labels, np.arange(35) // 5), 0.4)
+    trained, tested = (side.intensity.argmax(axis=1) for side in (split.train, split.test))
+    assert sorted([*trained, *tested]) == list(range(35)) and len(set(tested // 5)) > 3
+    assert list(split.test.labels) == ["a"] * 8 + ["b"] * 4 and split.test.groups is None
 
 
 def test_users_text_stays_text(tmp_path):

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.signal import find_peaks
 from sklearn.decomposition import PCA
+from sklearn.svm import SVC
 
 import jaxraman as jr
 from experiments.command import Run, execute, make_parser
@@ -16,6 +17,7 @@ from experiments.data import labelled, load, one_split, preprocess
 from experiments.figures import along_axis, plot_curves, plot_tsne
 from experiments.mixtures import find_mixtures, fit_sum
 from experiments.output import panels, title
+from jaxraman.evaluation.frozen import standardising
 
 NETWORKS = ["ramannet", "ramannet-paper"]
 METHODS = ["svm", "random-forest", "knn", "lda", "pls-da", *NETWORKS]
@@ -62,8 +64,9 @@ def classifiers(run: Run, study: Study) -> None:
 
 def importance(run: Run, study: Study) -> None:
     """Fig. 4: the linear SVM's absolute weights, averaged over its pairs of classes."""
-    svm = run.make("svm", kernel="linear").fit(study.pure)
-    weights = np.abs(svm.model_.coef_).mean(axis=0)
+    svm, x = SVC(**run.make("svm", kernel="linear").fit(study.pure).best_params_), study.pure.intensity
+    svm.fit((x - x.mean(axis=0)) / standardising(x)["scale"], study.pure.labels.astype(str))
+    weights = np.abs(svm.coef_).mean(axis=0)
     weights /= weights.max()
     peaks = find_peaks(np.pad(weights, 1), distance=max(len(weights) // 100, 1))[0] - 1
     peaks = peaks[np.argsort(-weights[peaks])[:_BANDS_LISTED]]

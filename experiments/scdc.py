@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Sequence
 
 import jaxraman as jr
-from experiments.command import Run, execute, make_parser, share
+from experiments.command import Run, count, execute, make_parser, share
 from experiments.data import DataSet, load, one_split, preprocess, random_split
 from experiments.figures import plot_heat_map, plot_tsne
 from experiments.output import panels
@@ -17,7 +17,7 @@ Sets = dict[str, DataSet]
 OURS = ["scdc", "scdc-paper"]
 _RIVALS = ["supervised", "pseudo-label", "pi-model", "mixmatch", "fixmatch"]
 FEW_LABELS = [*OURS, *(f"{name}-whitened" for name in _RIVALS), *_RIVALS, "sanet"]
-EVERY_LABEL = ["cnn", "lstm", "resnet", "sanet"]
+EVERY_LABEL = ["cnn", "lstm", "resnet", "sanet", "ramannet-paper", "logistic"]
 CLUSTERERS = ["scdc-clustering", "scdc-clustering-paper", "contrastive-clustering", "simclr", "vae"]
 CLUSTERERS += ["kmeans", "gmm", "spectral"]
 METRICS = ["accuracy", "f1_macro", "auroc"]
@@ -47,8 +47,12 @@ def few_labels(run: Run, sets: Sets) -> None:
 
 
 def every_label(run: Run, sets: Sets) -> None:
-    """Table IV's fully supervised networks."""
-    run.table("every-label", EVERY_LABEL, sets, METRICS)
+    """Table IV's fully supervised networks, beside RamanNet and logistic regression on the same input."""
+    recipe = jr.preprocessing.Recipe(
+        [jr.preprocessing.Resample(run.options.points), jr.preprocessing.MinMax()]
+    )
+    if variants := {name: (name, [{"preprocessing": None}]) for name in run.chosen(EVERY_LABEL)}:
+        run.output.scores("every-label", run.compare(variants, sets, preprocessing=recipe), METRICS)
 
 
 def losses(run: Run, sets: Sets) -> None:
@@ -130,6 +134,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     add("data", nargs="+", metavar="DATA", help="files, folders or names: bacteria_id, marine_pathogens")
     add("--budgets", nargs="+", default=["5%", "10%"], help=f"shares, or counts a class {default}")
     add("--test-share", type=share, help="in place of folds, a random split as in the paper, such as 0.4")
+    add("--points", type=count, default=1024, help=f"a spectrum, in the every-label part {default}")
     add("--temperatures", nargs="+", type=float, default=[0.1, 0.2, 0.4, 0.8, 1.6], help=default)
     add("--thresholds", nargs="+", type=float, default=[0.2, 0.4, 0.6, 0.8], help=default)
     execute(parser, arguments, _read, PARTS)

@@ -18,19 +18,22 @@ _SEARCH_BLOCK = 8192
 
 
 class TwoViews(Method):
-    """A method that learns from a weak and a strong view. See `jaxraman.SCDC` for the settings."""
+    """A method that learns from a weak and a strong view. See `jaxraman.SCDC` for the settings.
+
+    The SCDC paper gives no sizes or strengths; docs/papers.md says how these were chosen.
+    """
 
     encoder: str = static("conv", choices=ENCODERS)
-    width: int = static(256)
-    head_width: int = static(256, least=0)
+    width: int = static(64)
+    head_width: int = static(64, least=0)
     augmentations: tuple[str, ...] = static(augment.PUBLISHED, choices=augment.NAMES)
     n_neighbors: int = static(5)
     labelled_batch: int = static(32, least=0)
-    noise: float = 0.1
-    strong_noise: float = 0.1
+    noise: float = 0.5
+    strong_noise: float = 0.5
     gaussian_noise: bool = static(True)
-    shift: float = 0.01
-    flip_rate: float = 0.5
+    shift: float = 0.002
+    flip_rate: float = 0.05
     difference: float = 0.2
     views_of_labelled: bool = static(True)
     balanced: bool = False

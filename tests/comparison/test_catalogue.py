@@ -41,7 +41,7 @@ def test_tuning_finds_the_kernel_and_leaves_given_settings_alone():
     x = np.random.default_rng(0).normal(size=(90, 2))
     ring = np.linalg.norm(x, axis=1) > 1.2
     assert CATALOGUE["svm"].make().fit(x, ring).best_params_["kernel"] == "rbf"
-    assert CATALOGUE["svm"].make(kernel="linear").fit(x, ring).model_.kernel == "linear"
+    assert CATALOGUE["svm"].make(kernel="linear").fit(x, ring).best_params_["kernel"] == "linear"
 
 
 @pytest.mark.filterwarnings("ignore:Graph is not fully connected")
@@ -60,9 +60,8 @@ def test_classical_embeddings(name):
 @pytest.mark.parametrize("name", CATALOGUE)
 def test_every_entry_takes_what_a_sweep_passes(name):
     entry = CATALOGUE[name]
-    size = {"classify": {}, "cluster": {"n_clusters": 3}, "embed": {"n_components": 3}}[entry.task]
+    size = {"cluster": {"n_clusters": 3}, "embed": {"n_components": 3}}.get(entry.task, {})
     model = clone(entry.make(random_state=7, **size))
-    model = model[-1] if name == "kernel-pca" else model
     assert model.get_params().get("random_state", 7) == 7
     assert not size or 3 in (getattr(model, "n_clusters", None), getattr(model, "n_components", None))
 
@@ -70,5 +69,5 @@ def test_every_entry_takes_what_a_sweep_passes(name):
 def test_swept_values_reach_a_neural_method():
     model = CATALOGUE["fixmatch-whitened"].make(threshold=0.5, steps=7, precision="float32")
     assert (model.settings["threshold"], model.settings["steps"], model.precision) == (0.5, 7, "float32")
-    assert (model.features, model.settings["learning_rate"]) == (jr.SCDC().features, jr.SCDC().learning_rate)
+    assert (model.features, model._given()["learning_rate"]) == (jr.SCDC().features, jr.SCDC().learning_rate)
     assert CATALOGUE["fixmatch"].make().features == "spectra"

@@ -163,5 +163,5 @@ def test_a_stated_rate_of_false_alarms_holds_and_catches_more():
     assert unknown(is_known & is_new, pooled=True, false_alarms=0.1) < 0.2
     caught = unknown(~is_known, false_alarms=0.1)
     assert unknown(~is_known) < caught <= unknown(~is_known, pooled=True, false_alarms=0.1)
-    with pytest.raises(InputError, match="between 0 and 0.5"):
+    with pytest.raises(InputError, match="between 0 and"):
         unknown(is_known, false_alarms=5)

@@ -26,6 +26,7 @@ from .estimators import NeuralClusterer as NeuralClusterer
 from .estimators import RamanNet as RamanNet
 from .estimators import RamanNetRegressor as RamanNetRegressor
 from .estimators import SCDCClustering as SCDCClustering
+from .estimators import SelfTrainingClassifier as SelfTrainingClassifier
 from .estimators import fit_stacked as fit_stacked
 from .evaluation import compare as compare
 from .evaluation import validate as validate

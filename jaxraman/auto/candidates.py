@@ -16,10 +16,17 @@ from jaxraman.features.prepared import Prepared
 from jaxraman.preprocessing import SNV, Despike, Recipe, SavitzkyGolay, recipe
 from jaxraman.preprocessing.step import Step
 
-MODELS = {"kernel": "KernelClassifier", "scdc": "SCDC", "ramannet": "RamanNet", "linear": "LinearClassifier"}
+MODELS = {
+    "kernel": "KernelClassifier",
+    "self-training": "SelfTrainingClassifier",
+    "scdc": "SCDC",
+    "ramannet": "RamanNet",
+    "linear": "LinearClassifier",
+}
 NETWORKS = ("scdc", "ramannet")
 # Fewer points than this are a list of band heights, with no baseline or spike to find.
 _FEWEST_POINTS = 32
+_POOL_SHARE = 1 / 3
 _CORRECTED, _DESPIKED = "baseline removal", "despiking alone"
 
 
@@ -62,6 +69,12 @@ def kinds_of(models: Any, can_choose: bool) -> list[str]:
     return kinds if can_choose else [kind for kind in kinds if kind != "ramannet"] or kinds
 
 
+def usual_kinds(codes: NDArray[Any], can_choose: bool) -> list[str]:
+    """Kernels, which need labels; self-training, which needs unlabelled spectra; or, if in doubt, both."""
+    is_pool = bool(np.mean(codes < 0) > _POOL_SHARE)
+    return ["kernel"] * (can_choose or not is_pool) + ["self-training"] * (is_pool or not can_choose)
+
+
 def candidates(
     kind: str, steps: dict[str, Step], can_choose: bool, seed: int, length: int | None
 ) -> list[Candidate]:
@@ -69,6 +82,8 @@ def candidates(
     names = list(steps)[: 3 if not can_choose else 4 if kind == "linear" else 2]
     if kind == "kernel" and len(steps) > 1:
         names = [_CORRECTED, _DESPIKED]
+    elif kind == "self-training":
+        names = [*list(steps)[:3], names[0]]
     found = []
     for number, name in enumerate(names):
         settings: dict[str, Any] = {"preprocessing": clone(steps[name])}
@@ -76,7 +91,9 @@ def candidates(
             settings |= {"random_state": seed + number, "steps": length}
         elif kind == "kernel":
             settings |= {"has_background": name != _CORRECTED, "whitened": name != _DESPIKED}
-        preference = {"linear": 0.5, "kernel": 2.0 if name == _DESPIKED else 1.0}.get(kind, 1.0)
+        elif kind == "self-training":
+            settings["roots"] = number == len(names) - 1
+        preference = {"linear": 0.5, "kernel": 2.0}.get(kind, 1.0)
         found.append(Candidate(kind, name, preference, getattr(jaxraman, MODELS[kind])(**settings)))
     return found
 
@@ -101,6 +118,11 @@ def fit_and_hold_out(
     if offered[0].kind in NETWORKS:  # in one call, so that all of them share one stack and one program
         for error in filter(None, jaxraman.fit_stacked(*zip(*fits, strict=True), devices=devices)):
             raise error
+    elif offered[0].kind == "self-training" and plan.groups is not None:
+        groups = [plan.groups] * len(models) + [
+            plan.groups[plan.rows[train]] for train, _ in plan.folds.splits
+        ] * len(models)
+        side_by_side([partial(model.fit, X, y, own) for (model, X, y), own in zip(fits, groups, strict=True)])
     else:
         side_by_side([partial(model.fit, X, y) for model, X, y in fits])
     logits = np.full((len(models), len(plan.rows), codes.max() + 1), np.nan)

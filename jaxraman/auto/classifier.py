@@ -11,7 +11,7 @@ from sklearn.utils import check_random_state
 
 from jaxraman._runtime.blocks import SAMPLE_ROWS, sample_each, sample_rows
 from jaxraman.auto import adapting, blending, drifting, novelty
-from jaxraman.auto.candidates import Candidate, candidates, fit_and_hold_out, kinds_of, recipes
+from jaxraman.auto.candidates import Candidate, candidates, fit_and_hold_out, kinds_of, recipes, usual_kinds
 from jaxraman.errors import InputError, listed
 from jaxraman.estimators.base import Estimator
 from jaxraman.estimators.holding_out import Plan
@@ -37,8 +37,9 @@ class AutoClassifier(ClassifierMixin, Estimator):
     unknown spectra and class sets.
 
     Args:
-        models: any of "kernel", "scdc", "ramannet" and "linear". "auto" takes the kernels; SCDC too if most
-            spectra are unlabelled; and RamanNet if over 4,096 are labelled and the kernels make errors.
+        models: any of "kernel", "self-training", "scdc", "ramannet" and "linear". "auto" takes the kernels,
+            self-training if labels are few or spectra unlabelled, and RamanNet too if over 4,096 are
+            labelled and the kernels make errors.
         preprocessing: "auto" to choose; or a recipe's name, a step, or None.
         steps: training steps of each network, in place of its default.
         devices: a count, "all" or a list of JAX devices to spread the networks over; None for one.
@@ -160,10 +161,8 @@ class AutoClassifier(ClassifierMixin, Estimator):
             int(check_random_state(self.random_state).randint(2**30)),
         )
         plan = Plan.of(whole, intensity, codes, groups, seed)
-        can_choose = (
-            bool(plan.testable.any())
-            and np.median(np.bincount(codes[codes >= 0])) >= _LABELS_A_CLASS_TO_CHOOSE
-        )
+        is_plenty = np.median(np.bincount(codes[codes >= 0])) >= _LABELS_A_CLASS_TO_CHOOSE
+        can_choose = bool(is_plenty and plan.testable.any())
         steps = recipes(self.preprocessing, self.n_features_in_)
         offered: list[Candidate] = []
         logits: list[NDArray[Any]] = []
@@ -173,11 +172,7 @@ class AutoClassifier(ClassifierMixin, Estimator):
             logits.extend(fit_and_hold_out(own, plan, whole, codes, self.devices, emphasis))
 
         is_open = isinstance(self.models, str) and self.models == "auto"
-        for kind in (
-            ["kernel", "scdc"][: 1 + (np.mean(codes < 0) > 0.5)]
-            if is_open
-            else kinds_of(self.models, can_choose)
-        ):
+        for kind in usual_kinds(codes, can_choose) if is_open else kinds_of(self.models, can_choose):
             offer(kind)
         blend = blending.choose(offered, logits, plan, can_choose)
         if is_open and (codes >= 0).sum() > SAMPLE_ROWS and blend.error > _ERROR_WORTH_A_NETWORK:

@@ -10,6 +10,7 @@ from jaxraman._runtime.blocks import sample_each, sample_rows
 from jaxraman._runtime.threads import side_by_side
 from jaxraman.estimators.holding_out import Plan
 from jaxraman.features import maps as features
+from jaxraman.features.half_whitening import half_whitening
 from jaxraman.features.whitening import principal_axes
 from jaxraman.tasks.classes import softmax
 
@@ -51,7 +52,7 @@ def learn_with_limits(x: NDArray[Any], plan: Plan, logits: NDArray[Any]) -> tupl
 
 def learn(x: NDArray[Any], codes: NDArray[Any]) -> Detector:
     """From preprocessed training spectra and their classes; an unlabelled one joins the nearest."""
-    feature_map = _half_whitening(x)
+    feature_map = half_whitening(x)
     z = features.apply(feature_map, x).astype(float)
     present = np.unique(codes[codes >= 0])
     centres = np.stack([z[codes == code].mean(axis=0) for code in present])
@@ -153,17 +154,6 @@ def scores(limit: Limits, found: NDArray[Any]) -> tuple[NDArray[np.float64], NDA
 def combined(unseen: NDArray[Any], foreign: NDArray[Any]) -> NDArray[np.float64]:
     """Both `scores` as one."""
     return np.where(foreign > 1, np.maximum(unseen, foreign), unseen)
-
-
-def _half_whitening(x: NDArray[Any], most: int = 40) -> features.Features:
-    mean = x.mean(axis=0, dtype=float)
-    size = np.abs(x - mean).max() or 1.0
-    centred = ((x - mean) / size).astype(np.float32)
-    axes = principal_axes(centred, most)
-    variances = ((centred @ axes) ** 2).mean(axis=0)
-    axes = axes * (variances + 1e-8 * variances.max() + 1e-30) ** -0.25
-    axes = axes / (np.median(np.linalg.norm(centred @ axes, axis=1)) or 1.0) / size
-    return {"mean": mean.astype(np.float32), "whitening": np.array(axes, np.float32, order="C")}
 
 
 def _directions(x: NDArray[Any]) -> NDArray[np.float32]:

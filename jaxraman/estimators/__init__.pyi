@@ -9,3 +9,4 @@ from .ramannet import RamanNet as RamanNet
 from .ramannet import RamanNetRegressor as RamanNetRegressor
 from .scdc import SCDC as SCDC
 from .scdc import SCDCClustering as SCDCClustering
+from .self_training import SelfTrainingClassifier as SelfTrainingClassifier

@@ -25,6 +25,7 @@ class Plan:
         folds: of those rows, for models that must be fitted again to predict held-out spectra.
         units: what closed forms hold out together: a group or, where a class has only one, a third of it.
         groups_a_class: how many groups the typical class has labels in; 0 if there are no groups.
+        groups: of all the set's spectra.
     """
 
     rows: NDArray[np.intp]
@@ -32,21 +33,14 @@ class Plan:
     folds: Folds
     units: NDArray[np.intp]
     groups_a_class: int
+    groups: NDArray[Any] | None
 
     @classmethod
     def of(cls, prepared: Prepared, intensity: Any, codes: NDArray[Any], groups: Any, seed: int = 0) -> Self:
         """For the checked `intensity` of the spectra, whose own groups stand in for `groups`."""
-        groups = getattr(prepared.X, "groups", None) if groups is None else groups
-        if groups is not None and np.shape(groups) != codes.shape:
-            raise InputError(f"There are {len(codes)} spectra, but groups has shape {np.shape(groups)}.")
-        many = (codes >= 0).sum() > SAMPLE_ROWS
-        labelled = sample_each(
-            codes, max(SAMPLE_ROWS // (codes.max() + 1), _FEWEST_A_CLASS) if many else len(codes)
-        )
-        pool = np.flatnonzero(codes < 0)
-        rows = np.union1d(labelled, pool[sample_rows(len(pool))])
+        groups, rows = groups_of(prepared, groups), rows_to_study(codes)
         sample, codes = np.asarray(intensity[rows] if len(rows) < len(codes) else intensity[:]), codes[rows]
-        folds = make_folds(sample, codes, None if groups is None else np.asarray(groups)[rows], _FOLDS, seed)
+        folds = make_folds(sample, codes, None if groups is None else groups[rows], _FOLDS, seed)
         units = np.unique(folds.units, return_inverse=True)[1]
         spread = _units_a_class(codes, units)
         if groups is not None and spread.min() == 1:
@@ -55,7 +49,7 @@ class Plan:
                 distinct = np.unique(apart.units[codes == code], return_inverse=True)[1]
                 units[codes == code] = units.max() + 1 + distinct * _FOLDS // (distinct.max() + 1)
             folds = folds if folds.splits else apart
-        return cls(rows, codes, folds, units, 0 if groups is None else int(np.median(spread)))
+        return cls(rows, codes, folds, units, 0 if groups is None else int(np.median(spread)), groups)
 
     @property
     def labelled(self) -> NDArray[np.bool_]:
@@ -65,6 +59,21 @@ class Plan:
     def testable(self) -> NDArray[np.bool_]:
         """The labelled rows whose class is still there when their unit is held out."""
         return self.labelled & (_units_a_class(self.codes, self.units) > 1)[self.codes]
+
+
+def groups_of(prepared: Prepared, groups: Any) -> NDArray[Any] | None:
+    """`groups` as an array or, if None, those that the spectra carry."""
+    groups = getattr(prepared.X, "groups", None) if groups is None else np.asarray(groups)
+    if groups is not None and groups.shape != (len(prepared),):
+        raise InputError(f"There are {len(prepared)} spectra, but groups has shape {groups.shape}.")
+    return groups
+
+
+def rows_to_study(codes: NDArray[Any]) -> NDArray[np.intp]:
+    """All the rows of a usual set; of a large one, some thousands of labelled and of unlabelled ones."""
+    is_many, pool = (codes >= 0).sum() > SAMPLE_ROWS, np.flatnonzero(codes < 0)
+    most = max(SAMPLE_ROWS // (codes.max() + 1), _FEWEST_A_CLASS) if is_many else len(codes)
+    return np.union1d(sample_each(codes, most), pool[sample_rows(len(pool))])
 
 
 def _units_a_class(codes: NDArray[Any], units: NDArray[Any]) -> NDArray[np.intp]:

@@ -68,10 +68,8 @@ class KernelClassifier(ClassifierMixin, Estimator):
             self._begin(prepared, codes)
         view, known = prepared.view(self.preprocessing), plan.codes[plan.labelled]
         rows, units, testable = (each[plan.labelled] for each in (plan.rows, plan.units, plan.testable))
-        y, weights = (
-            np.eye(self.n_outputs_)[known],
-            balanced(known) * np.broadcast_to(emphasis, len(codes))[rows],
-        )
+        y = np.eye(self.n_outputs_)[known]
+        weights = balanced(known) * np.broadcast_to(emphasis, len(codes))[rows]
         if not testable.any():
             units = np.arange(len(rows))
         held_out = np.full((len(plan.rows), self.n_outputs_), np.nan)

@@ -12,6 +12,7 @@ from sklearn.base import ClusterMixin
 from sklearn.utils import check_random_state
 
 from jaxraman._runtime.blocks import CHUNK_SIZES
+from jaxraman._runtime.mapped import on_disk
 from jaxraman._runtime.threads import side_by_side
 from jaxraman.errors import InputError, JaxramanError
 from jaxraman.estimators import starting
@@ -28,6 +29,7 @@ from jaxraman.training.data import class_slots
 from jaxraman.training.devices import Devices, resolve, room_for_features
 from jaxraman.training.job import streamed_parts
 
+_SMALL_BYTES = 2**24
 _AS_GIVEN: Any = {"mean": np.float32(0), "scale": np.float32(1)}
 
 
@@ -154,7 +156,10 @@ class NeuralEstimator(Estimator):
                 edges = featured.once(jax.tree.structure(method), lambda: method.edges(x))
             else:
                 x, own = featured.rows(parts[part]), None if targets is None else targets[parts[part]]
-                edges = method.edges(x)
+                # Parts come round again, and their graphs are slow to make and too large to hold.
+                edges = featured.once(
+                    (jax.tree.structure(method), parts[part].tobytes()), lambda: _stored(method.edges(x))
+                )
             return method.training_set(x, own, self.n_outputs_, edges).replace(loss=self.task.loss)
 
         seed = int(check_random_state(self.random_state).randint(2**31))
@@ -164,7 +169,7 @@ class NeuralEstimator(Estimator):
     def _most_rows(self, featured: Featured) -> int:
         if self.max_rows is None:
             width = featured.once("width", lambda: featured.rows(np.arange(1)).shape[1])
-            return room_for_features(resolve(None)[0]) // (4 * width)
+            return room_for_features(resolve(None)[0]) // (4 * width + self._method_type().graph_bytes)
         if not (isinstance(self.max_rows, int | np.integer) and self.max_rows >= 4):
             raise InputError(f"max_rows must be None or a whole number, 4 or more, not {self.max_rows!r}.")
         return self.max_rows
@@ -185,6 +190,10 @@ class NeuralEstimator(Estimator):
         ):
             return predictor.head(featured.view.map(network))
         return predictor.head(network.replace(features=_AS_GIVEN)(featured.all))
+
+
+def _stored(edges: NDArray[np.int32] | None) -> NDArray[np.int32] | None:
+    return edges if edges is None or edges.nbytes < _SMALL_BYTES else on_disk([edges])
 
 
 def fit_stacked(

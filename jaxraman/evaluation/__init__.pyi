@@ -7,6 +7,7 @@ from .class_results import Validation as Validation
 from .intervals import Score as Score
 from .metrics import classification_scores as classification_scores
 from .metrics import clustering_scores as clustering_scores
+from .metrics import regression_scores as regression_scores
 from .neighbourhoods import trustworthiness as trustworthiness
 from .problems import Holdout as Holdout
 from .ranking import leaderboard as leaderboard

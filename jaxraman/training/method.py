@@ -119,6 +119,8 @@ class Method(_Settings):
     tolerates_bfloat16: ClassVar[bool] = True
     #: Whether the loss learns from spectra without labels.
     uses_unlabelled: ClassVar[bool] = True
+    #: What finding and holding `edges` takes for a spectrum, in bytes; a large set streams in parts to suit.
+    graph_bytes: ClassVar[int] = 0
     #: Where `steps` is None: so many for a few thousand spectra, and beyond that more, by the square root.
     usual_steps: ClassVar[int] = 800
     #: What its paper does beside these settings, as an estimator's arguments; a recipe goes by its name.

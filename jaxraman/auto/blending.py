@@ -13,6 +13,8 @@ from jaxraman.tasks.classes import softmax
 
 # Spectra of the same sample are far easier than a new sample's, so what they calibrate is toned down.
 _UNREPLICATED = 0.4
+# With few labels, a fold's model is much worse than the one that has them all.
+_MORE_LABELS = 1.3
 
 
 class Blended(NamedTuple):
@@ -24,7 +26,7 @@ class Blended(NamedTuple):
         held_out: that sum for the plan's rows, NaN where untested.
         error: its class-balanced share of wrong answers.
         conformal_scores: the probabilities that held-out spectra gave their own classes; zeros, which rule
-            no class out, if no class was seen in a second group.
+            no class out, if most classes were seen in one group only.
     """
 
     shares: NDArray[np.float64]
@@ -43,18 +45,20 @@ def choose(
     shares = factors = preference / preference.sum()
     if not tested.any():
         return Blended(shares, factors, np.tensordot(factors, every, 1), 0.0, np.zeros(0))
-    own, codes = every[:, tested], plan.codes[tested]
+    own, codes, units = every[:, tested], plan.codes[tested], len(np.unique(plan.units[tested]))
     if can_choose and len(offered) > 1:
-        scales, losses = np.array([calibration.temperature(each, codes) for each in own]).T
-        shares = calibration.shares(losses, preference, len(np.unique(plan.units[tested])))
+        scales, losses = np.array([calibration.temperature(each, codes, units) for each in own]).T
+        shares = calibration.shares(losses, preference, units)
         factors = shares * scales / (shares @ scales)
-    factors = factors * calibration.temperature(np.tensordot(factors, own, 1), codes)[0]
-    if plan.groups_a_class == 1:
-        factors = factors * _UNREPLICATED
+    scale = calibration.temperature(np.tensordot(factors, own, 1), codes, units)[0]
+    factors = (
+        factors * scale * _UNREPLICATED ** np.mean(~plan.replicated) * (1 if can_choose else _MORE_LABELS)
+    )
     held_out = np.tensordot(factors, every, 1)
     probabilities = softmax(held_out[tested])
     error = np.average(probabilities.argmax(axis=1) != codes, weights=calibration.balanced(codes))
-    scores = probabilities[np.arange(len(codes)), codes] * (plan.groups_a_class != 1)
+    scores, is_new = probabilities[np.arange(len(codes)), codes], plan.replicated[codes]
+    scores = scores[is_new] if plan.is_replicated and is_new.any() else np.zeros(len(scores))
     return Blended(shares, factors, held_out, float(error), scores)
 
 
@@ -62,8 +66,8 @@ def summary(choices: Sequence[tuple[str, str, float]], chose: bool, plan: Plan) 
     """A sentence that says what is in the blend, and what it was tested on."""
     ranked = sorted(choices, key=lambda choice: -choice[2])
     blend = ", ".join(f"{share:.0%} {model} after {name}" for model, name, share in ranked)
-    split = "on held-out groups" if plan.groups_a_class > 1 else "by spectrum"
-    split += ", as most classes were measured in one group only" * (plan.groups_a_class == 1)
+    split = "on held-out groups" if plan.by_group else "by spectrum"
+    split += ", as most classes were measured in one group only" * (not plan.is_replicated)
     if chose:
         return f"Chosen and calibrated {split}: {blend}."
     tested = f"calibrated {split}." if plan.testable.any() else "not calibrated."

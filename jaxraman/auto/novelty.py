@@ -46,7 +46,7 @@ def learn_with_limits(x: NDArray[Any], plan: Plan, logits: NDArray[Any]) -> tupl
         return final, limits(signs(final, x, np.zeros((len(x), 2))), None)
     usual = [signs(trial, x[test], logits[test]) for trial, test in zip(trials, tests, strict=True)]
     # Parts of one group say nothing of how groups differ.
-    units = (plan.units if plan.groups_a_class > 1 else np.arange(len(x)))[np.concatenate(tests)]
+    units = (plan.units if plan.by_group else np.arange(len(x)))[np.concatenate(tests)]
     return final, limits(np.concatenate(usual), units)
 
 

@@ -24,7 +24,7 @@ class Plan:
         codes: their classes.
         folds: of those rows, for models that must be fitted again to predict held-out spectra.
         units: what closed forms hold out together: a group or, where a class has only one, a third of it.
-        groups_a_class: how many groups the typical class has labels in; 0 if there are no groups.
+        replicated: for each class, whether it has labels in two groups; True where there are no groups.
         groups: of all the set's spectra.
     """
 
@@ -32,7 +32,7 @@ class Plan:
     codes: NDArray[np.int32]
     folds: Folds
     units: NDArray[np.intp]
-    groups_a_class: int
+    replicated: NDArray[np.bool_]
     groups: NDArray[Any] | None
 
     @classmethod
@@ -49,7 +49,17 @@ class Plan:
                 distinct = np.unique(apart.units[codes == code], return_inverse=True)[1]
                 units[codes == code] = units.max() + 1 + distinct * _FOLDS // (distinct.max() + 1)
             folds = folds if folds.splits else apart
-        return cls(rows, codes, folds, units, 0 if groups is None else int(np.median(spread)), groups)
+        return cls(rows, codes, folds, units, (spread > 1) | (groups is None), groups)
+
+    @property
+    def is_replicated(self) -> bool:
+        """Whether at least half the classes are."""
+        return bool(self.replicated.mean() >= 0.5)
+
+    @property
+    def by_group(self) -> bool:
+        """Whether what is held out stands for new groups."""
+        return self.groups is not None and self.is_replicated
 
     @property
     def labelled(self) -> NDArray[np.bool_]:

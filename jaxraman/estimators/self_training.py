@@ -64,7 +64,7 @@ class SelfTrainingClassifier(ClassifierMixin, Estimator):
                 z = maps.apply(features := half_whitening(roots), roots)
             else:
                 features, z = (featured := view.featured("whitened")).features, featured.rows(rows)
-            weights = self_training.fit(z, codes[rows], units) * self_training.SHARPNESS
+            weights = self_training.fit(z, codes[rows], units)
         self.preprocessing_, self.features_, self.weights_ = view.step, features, weights.astype(np.float32)
         return self
 

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-#: Regressed one-hots times this are roughly logits.
-SHARPNESS = 8.0
+# Regressed one-hots times this are roughly logits; guesses are made twice as sharp.
+_SHARPNESS = 4.0
 _PENALTY = 0.1
 _ROUNDS = 2
 # All the guesses together weigh at most this many times the labels, and each at most half a label.
@@ -19,7 +19,7 @@ _ABOVE_CHANCE = 0.15
 
 
 def fit(z: NDArray[Any], codes: NDArray[Any], units: NDArray[Any] | None = None) -> NDArray[np.float64]:
-    """``(features + 1, classes)`` weights whose last row is the intercept.
+    """``(features + 1, classes)`` weights for logits, whose last row is the intercept.
 
     Args:
         z: ``(spectra, features)``.
@@ -43,14 +43,14 @@ def fit(z: NDArray[Any], codes: NDArray[Any], units: NDArray[Any] | None = None)
         scores = design @ weights
         if units is not None:
             scores += _POOLING * bound[:, None] * (_pooled(scores, units) - scores)
-        guesses = softmax(SHARPNESS * scores, axis=1)
+        guesses = softmax(2 * _SHARPNESS * scores, axis=1)
         for _ in range(3):  # part of the way to equal classes, so that none swallows the rest
             guesses /= guesses.mean(axis=0) ** 0.5 + 1e-12
             guesses /= guesses.sum(axis=1, keepdims=True)
         trust = min(0.5, _GUESSES_WEIGHT * known.sum() / (~known).sum()) * guesses.max(axis=1) ** 2
         guesses[known] = one_hot[codes[known]]
         weights = _ridge(design, guesses, np.where(known, 1, trust))
-    return np.vstack([weights[:-1] / size, weights[-1]])
+    return _SHARPNESS * np.vstack([weights[:-1] / size, weights[-1]])
 
 
 def _ridge(design: NDArray[Any], targets: NDArray[Any], weights: NDArray[Any]) -> NDArray[np.float64]:

@@ -16,15 +16,18 @@ def balanced(codes: NDArray[Any]) -> NDArray[np.float64]:
     return weights / weights.mean()
 
 
-def temperature(logits: NDArray[Any], codes: NDArray[Any]) -> tuple[float, float]:
+def temperature(logits: NDArray[Any], codes: NDArray[Any], units: int | None = None) -> tuple[float, float]:
     """The factor on ``(spectra, classes)`` logits with the least class-balanced log loss, and that loss.
 
     As in Platt's scaling the targets stop short of 1, so that a few right answers cannot claim certainty.
+    A log-normal prior draws the factor towards 1, the more so the fewer independent `units` were tested.
     """
     count, classes = logits.shape
     targets = (np.eye(classes)[codes] * count + 1 / classes) / (count + 1) * balanced(codes)[:, None]
     losses = [-np.vdot(targets, np.log(softmax(scale * logits) + 1e-300)) / count for scale in _SCALES]
-    return float(_SCALES[np.argmin(losses)]), float(min(losses))
+    evidence = (count * (units or count)) ** 0.5
+    best = np.argmin(evidence * np.array(losses) + np.log(_SCALES) ** 2 / 2)
+    return float(_SCALES[best]), float(losses[best])
 
 
 def shares(losses: NDArray[Any], preference: NDArray[Any], units: int) -> NDArray[np.float64]:

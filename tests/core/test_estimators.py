@@ -15,7 +15,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::jaxraman.errors.JaxramanWarning
 
 
 def expected_failures(estimator):
-    if isinstance(estimator, jr.SCDC | jr.AutoClassifier | jr.KernelClassifier):
+    if isinstance(estimator, jr.SCDC | jr.AutoClassifier | jr.SelfTrainingClassifier):
         return {"check_classifiers_classes": "It uses -1 as a class; here -1 marks an unlabelled spectrum."}
     return {}
 
@@ -29,6 +29,7 @@ def expected_failures(estimator):
         jr.GNNE(steps=50),
         jr.LinearClassifier(),
         jr.KernelClassifier(),
+        jr.SelfTrainingClassifier(),
         jr.AutoClassifier(),
     ],
     expected_failed_checks=expected_failures,

@@ -15,21 +15,22 @@ from sklearn.utils import check_random_state
 from jaxraman._runtime.blocks import sample_rows
 from jaxraman._runtime.threads import one_blas_thread
 from jaxraman.auto import adapting, levels, outside
+from jaxraman.auto.choosing_amounts import blended, choose
 from jaxraman.auto.instruments import instrument_ids
 from jaxraman.errors import InputError, JaxramanWarning, listed
 from jaxraman.estimators.base import Estimator
 from jaxraman.features.prepared import Prepared
 from jaxraman.methods import kernel
-from jaxraman.methods.kernel_blending import blend
-from jaxraman.methods.kernel_views import View, bin_width, fitting
+from jaxraman.methods.kernel_views import View
 from jaxraman.model.predictor import Predictor, chain
 from jaxraman.tasks import intervals
 from jaxraman.tasks.amounts import Amounts, training_units
 
 _FEWEST_STANDARDS = 3
 _MOST_TO_DESCRIBE = 1024
-# The fallback takes over between a novelty of 1 and this, so that answers do not jump.
+# Intervals widen, and the fallback takes over, between novelties of 1 and these, so that answers do not jump.
 _WHOLLY_OUTSIDE = 1.2
+_FAR_OUTSIDE = 2.0
 
 
 class Reading(NamedTuple):
@@ -64,12 +65,16 @@ class Quantifier(struct.PyTreeNode, eq=False):
         is_finite = xp.isfinite(x).all(axis=1, keepdims=True)
         x = x[:, slice(*self.window)].astype(float if xp is np else x.dtype)
         signs = outside.novelty(self.detectors, x, xp)
-        novelty, doubt = signs.max(axis=1), _ramp(signs[:, 1:])
-        blended = xp.where(doubt < 1, kernel.apply(self.weights, x, xp), 0)
-        amounts = blended + levels.looked_up(self.levels, "means", blended, xp)
-        if xp is not np or doubt.any():
-            amounts += doubt * (outside.fall_back(self.fallback, x, xp) - amounts)
-        sizes = levels.looked_up(self.levels, "sizes", blended, xp)
+        novelty, unexplained = signs.max(axis=1), signs[:, 1:]
+        usual = xp.where(unexplained < _FAR_OUTSIDE, blended(self.weights, x, xp), 0)
+        amounts = usual + levels.looked_up(self.levels, "means", usual, xp)
+        if xp is not np or (unexplained > 1).any():
+            change = outside.fall_back(self.fallback, x, xp) - amounts
+            # Just outside lie odd samples too, for which the blend is better unless the two disagree.
+            disagreement = _ramp(xp.abs(change).max(axis=1, keepdims=True), 0.5, 1)
+            doubt = xp.maximum(_ramp(unexplained, _WHOLLY_OUTSIDE, _FAR_OUTSIDE), disagreement)
+            amounts += _ramp(unexplained) * doubt * change
+        sizes = levels.looked_up(self.levels, "sizes", usual, xp)
         return Reading(xp.where(is_finite, amounts, xp.nan), sizes, novelty)
 
 
@@ -193,33 +198,27 @@ class AutoRegressor(RegressorMixin, Estimator):
     def _blend(
         self, training: adapting.Carried, instruments: NDArray[Any], how: str, everything: Any = None
     ) -> None:
-        x, y, units, is_own, weights, votes, _ = training
+        x, y, units, is_own, _, votes, _ = training
         seed = int(check_random_state(self.random_state).randint(2**30))
-        found = kernel.candidates(x, y, weights, units, _views(x.shape[1]), None if is_own.all() else is_own)
+        chosen = choose(training, everything)
         with one_blas_thread:
-            kernels = np.arange(len(found.held_out)) // len(kernel.PENALTIES)
-            chosen = blend(found.held_out, y, votes, units, families=kernels, soft=True)
-            model = found.model(chosen.shares, everything)
             self.levels_, corrected = levels.learn(chosen.held_out, y, votes, units)
             errors, sizes = y - corrected, levels.looked_up(self.levels_, "sizes", chosen.held_out, np)
             self.errors_ = intervals.error_table((errors / sizes)[is_own], units[is_own])
             self.spread_ = intervals.error_table(y - np.nanmean(y, axis=0), units)
             self.held_out_rmse_ = np.sqrt(np.nanmean(errors[is_own] ** 2, axis=0)) * self.target_scale_
 
-            shares: Counter[View] = Counter()
-            for candidate, share in zip(found.each, chosen.shares.mean(axis=1), strict=True):
-                shares[candidate.view] += share
-            by_scale = any(share > 0 and not (view.snv or view.unit) for view, share in shares.items())
+            by_scale = any(not (view.snv or view.unit) for view in chosen.shares)
             rows = sample_rows(len(x), _MOST_TO_DESCRIBE)
             x, y, instruments = x[rows], y[rows], instruments[rows]
             self.detectors_ = outside.learn_detectors(x, units[rows], instruments, by_scale, is_own[rows])
-            y = np.where(np.isnan(y), kernel.apply(model, x, np), y) if np.isnan(y).any() else y
+            y = np.where(np.isnan(y), blended(chosen.model, x, np), y) if np.isnan(y).any() else y
             self.fallback_ = outside.learn_fallback(x, y, instruments, seed)
-        self.summary_ = self._summary(how, shares)
-        self.weights_ = model
+        self.summary_ = self._summary(how, chosen.shares)
+        self.weights_ = chosen.model
 
     def _summary(self, how: str, shares: Counter[View]) -> str:
-        leading = ", ".join(f"{share:.0%} {view.name}" for view, share in shares.most_common(3) if share)
+        leading = ", ".join(f"{share:.0%} {view.name}" for view, share in shares.most_common(3))
         each = zip(self.target_names_, self.held_out_rmse_, self.target_units_, strict=True)
         errors = ", ".join(f"{name} {rmse:.3g} {unit}".strip() for name, rmse, unit in each)
         return f"{how}: kernel models, led by {leading}. Held-out RMSE: {errors}."
@@ -229,27 +228,8 @@ class AutoRegressor(RegressorMixin, Estimator):
         return Predictor((chain(None),), model, self.task.head(self))
 
 
-def _ramp(novelty: Any) -> Any:
-    return ((novelty - 1) / (_WHOLLY_OUTSIDE - 1)).clip(0, 1)
-
-
-def _views(points: int) -> list[View]:
-    """Whole spectra at several widths, and halves of them, since a half can be scaled by its own bands."""
-    one = bin_width(points)
-    wide, both = {"gammas": (0.03,)}, {"gammas": (0.03,), "rough": (0.3,)}
-    settings: list[dict[str, Any]] = [
-        {"width": one, "gammas": (0.0,)} | (both if points < 24 else {}),
-        {"snv": True, "width": one, "gammas": (0.0,), "rough": (0.3,)},
-        {"width": 10 * one, "order": 1} | both,
-        {"width": 10 * one, "order": 1, "unit": True} | both,
-        {"width": 10 * one, "order": 2, "unit": True} | both,
-        {"snv": True, "width": 25 * one, "order": 1} | both,
-        {"snv": True, "width": 50 * one, "order": 1} | both,
-    ]
-    for band in (0, 0.5), (0.25, 0.75), (0.5, 1):
-        settings.append({"band": band, "snv": True, "width": 2 * one} | wide)
-        settings.append({"band": band, "width": 10 * one, "order": 1, "unit": True} | wide)
-    return fitting([View(**each) for each in settings], points)
+def _ramp(values: Any, start: float = 1, end: float = _WHOLLY_OUTSIDE) -> Any:
+    return ((values - start) / (end - start)).clip(0, 1)
 
 
 def _same_samples_joined(carried: adapting.Carried) -> NDArray[np.intp]:

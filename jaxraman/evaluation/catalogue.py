@@ -71,7 +71,9 @@ def _registered() -> dict[str, Entry]:
 _OURS = {
     "auto": Entry("classify", partial(_seeded, "jaxraman:AutoClassifier")),
     "auto-regressor": Entry("regress", partial(_seeded, "jaxraman:AutoRegressor"), uses_unlabelled=False),
+    "kernel": Entry("classify", partial(_unseeded, "jaxraman:KernelClassifier")),
     "linear": Entry("classify", partial(_unseeded, "jaxraman:LinearClassifier")),
+    "self-training": Entry("classify", partial(_unseeded, "jaxraman:SelfTrainingClassifier")),
     "scdc": Entry("classify", partial(_seeded, "jaxraman:SCDC")),
     "scdc-paper": Entry("classify", partial(_seeded, "jaxraman:SCDC.paper")),
     "scdc-clustering": Entry("cluster", partial(_seeded, "jaxraman:SCDCClustering")),

@@ -14,7 +14,7 @@ from jaxraman.estimators.base import Estimator
 from jaxraman.features.prepared import Prepared
 from jaxraman.methods import kernel
 from jaxraman.methods.kernel_blending import dealt
-from jaxraman.methods.kernel_ridge import from_features, from_kernel, held_out
+from jaxraman.methods.kernel_ridge import from_rows, held_out
 from jaxraman.methods.kernel_views import RAW, View, bin_width, fitting, learn_view
 from jaxraman.model.predictor import Predictor, chain
 from jaxraman.tasks import intervals
@@ -118,12 +118,11 @@ class TunedRidge(_TunedLinear):
     """
 
     def _tuned(self, z: NDArray[Any], y: NDArray[Any], units: NDArray[Any]) -> tuple[Any, Any, float, str]:
-        y, ones, is_wide = y[:, None], np.ones(len(y)), len(z) < z.shape[1]
-        ridge, scores = from_kernel(z @ z.T, y, ones) if is_wide else from_features(z, y, ones)
+        y, ones = y[:, None], np.ones(len(y))
+        ridge, scores = from_rows(z, y, ones)
         residuals = (y - held_out(ridge, scores, y, ones, units, _PENALTIES))[:, :, 0]
         best = int(np.argmin((residuals**2).sum(axis=1)))
-        found, intercept = ridge.coefficients(_PENALTIES[[best]], np.ones((1, 1)))
-        slopes = z.T @ found if is_wide else found
+        slopes, intercept = ridge.coefficients(_PENALTIES[[best]], np.ones((1, 1)))
         return residuals[best], slopes[:, 0], intercept[0], f"penalty {_PENALTIES[best]:.1g}"
 
 

@@ -18,7 +18,6 @@ from numpy.typing import NDArray
 
 from jaxraman._runtime.threads import side_by_side
 from jaxraman.methods import kernel_ridge as ridges
-from jaxraman.methods.kernel_blending import Blend, blend
 from jaxraman.methods.kernel_views import RAW, Arrays, View, learn_view, row, standard_views, viewed
 
 type Block = tuple[Any, NDArray[Any], NDArray[Any]]
@@ -215,17 +214,6 @@ def candidates(
     views = standard_views(inputs[RAW].shape[1]) if views is None else views
     found = [pair for pairs in side_by_side([partial(study, view) for view in views]) for pair in pairs]
     return Candidates(np.concatenate([pair[1] for pair in found]), [pair[0] for pair in found])
-
-
-def fit(
-    x: NDArray[Any], y: NDArray[Any], weights: NDArray[Any], units: NDArray[Any], *, together: bool = False
-) -> tuple[Arrays, Blend, NDArray[np.intp]]:
-    """All the stages, for a set of any size: the model, its blend, and the rows on which it was chosen."""
-    rows = rows_to_study(y, weights)
-    known = y[rows], weights[rows], units[rows]
-    found = candidates(x[rows], *known)
-    chosen = blend(found.held_out, *known, together=together)
-    return found.model(chosen.shares, blocks(x, y, weights) if len(rows) < len(y) else None), chosen, rows
 
 
 def rows_to_study(y: NDArray[Any], weights: NDArray[Any]) -> NDArray[np.intp]:

@@ -1,6 +1,5 @@
 """Weighing candidates by their held-out predictions (Caruana et al. 2004, ensemble selection)."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 ROUNDS = 30
 _FOLDS = 5
 _LEAST_SHARE = 0.02
+_UNITS_TO_TRUST = 60
 
 
 class Blend(NamedTuple):
@@ -30,19 +30,11 @@ def dealt(units: NDArray[Any], count: int = _FOLDS) -> list[NDArray[np.intp]]:
     return [np.flatnonzero(folds == fold) for fold in range(folds.max() + 1)]
 
 
-def greedy(loss: Callable[[NDArray[Any]], NDArray[Any]], count: int, rounds: int = ROUNDS) -> NDArray[Any]:
-    """Shares of `count` candidates, found by adding the one that helps most, again and again.
-
-    `loss` takes ``(trials, count)`` shares and gives each trial's loss.
-    """
-    taken, steps = np.zeros(count), np.eye(count)
-    for done in range(rounds):
-        taken[np.argmin(loss((taken + steps) / (done + 1)))] += 1
-    return taken / rounds
-
-
 def least_squares_shares(products: NDArray[Any], rounds: int = ROUNDS) -> NDArray[np.float64]:
-    """`greedy` for squared errors, from the ``(..., candidates, candidates)`` products of the residuals."""
+    """Shares found greedily, by adding the candidate that lowers the squared error most, again and again.
+
+    `products` are the ``(..., candidates, candidates)`` products of their residuals.
+    """
     flat = products.reshape(-1, *products.shape[-2:])
     each, own = np.arange(len(flat)), np.diagonal(flat, axis1=1, axis2=2)
     taken, overlap = np.zeros(own.shape), np.zeros(own.shape)
@@ -57,7 +49,8 @@ def soft_shares(products: NDArray[Any], kinds: list[NDArray[np.intp]], units: fl
     """Shares that fall smoothly with the squared error: within each kind of candidate, then among kinds.
 
     The logarithm of an error is uncertain by about one over the root of the number of `units`, so with few
-    units many candidates count, where `greedy` would follow the noise.
+    units many candidates count. A greedy choice among the kinds would follow that noise, but it finds those
+    whose errors cancel, so it takes over as the units grow.
     """
 
     def falling(errors: NDArray[Any], power: float) -> NDArray[Any]:
@@ -68,8 +61,10 @@ def soft_shares(products: NDArray[Any], kinds: list[NDArray[np.intp]], units: fl
 
     within = np.zeros((len(products), len(kinds), products.shape[1]))
     for kind, own in enumerate(kinds):
-        within[:, kind, own] = falling(products[:, own, own], units**0.5 / 2)
-    among = falling(((within @ products) * within).sum(axis=2), units**0.5)
+        within[:, kind, own] = falling(products[:, own, own], units**0.5)
+    of_kinds, trust = within @ products @ within.mT, units / (units + _UNITS_TO_TRUST)
+    among = falling(np.diagonal(of_kinds, axis1=1, axis2=2), 0.75 * units**0.5)
+    among += trust * (least_squares_shares(of_kinds) - among)
     return (among[:, :, None] * within).sum(axis=1)
 
 
@@ -81,7 +76,6 @@ def blend(
     *,
     together: bool = False,
     families: NDArray[Any] | None = None,
-    soft: bool = False,
 ) -> Blend:
     """The blend of ``(candidates, n, targets)`` held-out predictions with the least squared error.
 
@@ -94,12 +88,10 @@ def blend(
         weights: of the rows.
         units: the held-out unit of each row.
         together: choose one blend for all the columns, as classes need.
-        families: a label a candidate. Each family gets its own blend, and these are averaged.
-        soft: weigh by `soft_shares`, within and among the families, and not greedily.
+        families: a label a candidate, to weigh by `soft_shares` within and among them, and not greedily.
     """
     count, targets = len(held_out), y.shape[1]
     codes = np.unique(units, return_inverse=True)[1]
-    families = np.zeros(count) if families is None else families
     shares, blended = np.zeros((count, targets)), np.full(y.shape, np.nan)
     for columns in [slice(None)] if together else [slice(t, t + 1) for t in range(targets)]:
         known = ~np.isnan(y[:, columns]).any(axis=1)
@@ -112,16 +104,14 @@ def blend(
             ] ** 0.5
             products.append((flat := residuals.reshape(len(usable), -1)) @ flat.T)
         others = np.sum(products, axis=0) - np.array(products)
-        kinds = [np.flatnonzero(families[usable] == family) for family in np.unique(families[usable])]
-        if soft:
+        if families is None:
+            chosen = least_squares_shares(others)
+            final = chosen.mean(axis=0)
+        else:
+            kinds = [np.flatnonzero(families[usable] == family) for family in np.unique(families[usable])]
             sizes = np.bincount(codes[known], weights[known])
             trials = np.concatenate([others, np.sum(products, axis=0, keepdims=True)])
             *chosen, final = soft_shares(trials, kinds, sizes.sum() ** 2 / (sizes @ sizes))
-        else:
-            chosen = np.zeros((len(parts), len(usable)))
-            for own in kinds:
-                chosen[:, own] = least_squares_shares(others[:, own[:, None], own]) / len(kinds)
-            final = chosen.mean(axis=0)
         for rows, own in zip(parts, chosen, strict=True):
             blended[rows, columns] = np.tensordot(own, held_out[usable[:, None], rows, columns], 1)
         shares[usable, columns] = final[:, None]

@@ -67,6 +67,14 @@ def from_features(features: Any, y: Any, weights: Any) -> tuple[Ridge, Any]:
     return ridge, (weights[:, None] ** 0.5 * (features - ridge.centre[None])) @ ridge.axes
 
 
+def from_rows(features: Any, y: Any, weights: Any) -> tuple[Ridge, Any]:
+    """The same as `from_features`, by way of the kernel if there are fewer rows than features."""
+    if len(features) >= features.shape[1]:
+        return from_features(features, y, weights)
+    ridge, scores = from_kernel(features @ features.T, y, weights)
+    return ridge._replace(axes=features.T @ ridge.axes, centre=weights @ features / weights.sum()), scores
+
+
 def principal(gram: Any) -> tuple[Any, Any]:
     """Eigenvalues, largest first, and eigenvectors; those that are only rounding are set to zero."""
     xp = gram.__array_namespace__()
@@ -83,11 +91,14 @@ def principal_axes(rows: Any) -> tuple[Any, Any]:
     return values, rows.T @ (vectors / (values + (values == 0))[None] ** 0.5)
 
 
-def held_out(ridge: Ridge, scores: Any, y: Any, weights: Any, units: NDArray[Any], penalties: Any) -> Any:
+def held_out(
+    ridge: Ridge, scores: Any, y: Any, weights: Any, units: NDArray[Any], penalties: Any, wanted: Any = None
+) -> Any:
     """``(penalties, n, targets)``: each row's prediction by the fit that lacks its whole unit.
 
     With H the matrix that turns targets into fitted values, a unit's held-out residuals are
-    ``(I - H[unit, unit])^-1`` times its ordinary ones. There must be at least two units.
+    ``(I - H[unit, unit])^-1`` times its ordinary ones. There must be at least two units. If only some rows
+    are `wanted`, they are whole units, and only they are returned.
     """
     xp = scores.__array_namespace__()
     root = xp.sqrt(weights)[:, None]
@@ -110,10 +121,11 @@ def held_out(ridge: Ridge, scores: Any, y: Any, weights: Any, units: NDArray[Any
         fits = (xp.linalg.solve(xp.diag(each)[None] - gram, rest) for each in diagonal)
         return xp.stack([target[rows] - own @ each for each in fits])
 
-    batches = _units_by_size(units)
-    found = [of_units(rows).reshape(len(penalties), rows.size, -1) for rows in batches]
+    wanted = np.arange(len(units)) if wanted is None else wanted
+    batches = _units_by_size(units[wanted])
+    found = [of_units(wanted[rows]).reshape(len(penalties), rows.size, -1) for rows in batches]
     order = np.argsort(np.concatenate([rows.ravel() for rows in batches]))
-    return y[None] - xp.concat(found, axis=1)[:, order] / root[None]
+    return y[wanted][None] - xp.concat(found, axis=1)[:, order] / root[wanted][None]
 
 
 def _units_by_size(units: NDArray[Any]) -> list[NDArray[np.intp]]:

@@ -24,8 +24,10 @@ class View:
         snv: give each spectrum a mean of 0 and a standard deviation of 1.
         width: points in a Savitzky-Golay window, or 1 for no filter. Smooth results are thinned.
         order: of the derivative.
+        detrend: the degree of a polynomial background to take off, or 0.
         unit: divide each result by its length.
         root: take the signed square root, so that weak bands count for more.
+        autoscale: divide each point by its spread among the training spectra.
         gammas: a kernel each: 0 is linear, and others are Gaussian, for rows of variance 1.
         rough: the same for Matern kernels, which follow steps and clusters more closely.
     """
@@ -35,8 +37,10 @@ class View:
     snv: bool = False
     width: int = 1
     order: int = 0
+    detrend: int = 0
     unit: bool = False
     root: bool = False
+    autoscale: bool = False
     gammas: tuple[float, ...] = (0.0, 0.03, 0.3)
     rough: tuple[float, ...] = ()
 
@@ -49,8 +53,10 @@ class View:
             f"{self.band[0]:.0%} to {self.band[1]:.0%} of the axis": self.band != (0, 1),
             "SNV": self.snv,
             f"{filtered} over {self.width}": self.width > 1,
+            f"less a polynomial of degree {self.detrend}": self.detrend,
             "unit length": self.unit,
             "square root": self.root,
+            "autoscaled": self.autoscale,
         }
         return " + ".join(step for step, is_used in steps.items() if is_used) or "as measured"
 
@@ -82,7 +88,8 @@ def fitting(views: list[View], points: int) -> list[View]:
 
     def fits(view: View) -> bool:
         kept = points * (view.band[1] - view.band[0])
-        return kept >= max(2 * view.width, _FEWEST_POINTS) or (view.width == 1 and kept == points)
+        needed = max(2, 4 * view.detrend) * view.width
+        return kept >= max(needed, _FEWEST_POINTS) or (needed == 2 and kept == points)
 
     return [view for view in views if fits(view)]
 
@@ -99,6 +106,9 @@ def learn_view(view: View, x: NDArray[Any]) -> tuple[Arrays, NDArray[np.float64]
         learnt["snv"] = _single(1e-20)
     if view.width > 1:
         learnt["taps"] = _single(_taps(view.width, view.order))
+    if view.detrend:
+        across = np.linspace(-1, 1, _treated(learnt, x[:1], np).shape[1])
+        learnt["trends"] = _single(np.linalg.qr(np.polynomial.legendre.legvander(across, view.detrend))[0])
     if view.unit:
         learnt["unit"] = _single(1e-24)
     if view.root:
@@ -109,6 +119,10 @@ def learn_view(view: View, x: NDArray[Any]) -> tuple[Arrays, NDArray[np.float64]
     spread = np.sqrt(np.vdot(z, z) / len(z))
     # What varies only by rounding, as copies of one spectrum do after SNV, holds nothing to learn.
     learnt["scale"] = _single(1 / spread if spread > 1e-6 * np.linalg.norm(learnt["mean"]) + 1e-15 else 0)
+    if view.autoscale and learnt["scale"]:
+        spreads = z.std(axis=0)
+        gains = 1 / (spreads + 0.1 * spreads.mean())  # or points that hardly vary would add only noise
+        learnt["scale"] = _single(gains / np.linalg.norm(gains * spreads))
     z *= learnt["scale"]
     return learnt, z
 
@@ -116,7 +130,7 @@ def learn_view(view: View, x: NDArray[Any]) -> tuple[Arrays, NDArray[np.float64]
 def viewed(learnt: Arrays, x: Any, xp: Any) -> Any:
     """Spectra ``(..., points)`` as a learnt view sees them."""
     z = _treated(learnt, x, xp)
-    return (z - row(learnt["mean"], z)) * learnt["scale"]
+    return (z - row(learnt["mean"], z)) * row(learnt["scale"], z)
 
 
 def row(vector: Any, like: Any) -> Any:
@@ -132,6 +146,8 @@ def _treated(learnt: Arrays, x: Any, xp: Any) -> Any:
         x = _unit_length(x - x.mean(axis=-1, keepdims=True), learnt["snv"], xp)
     if "taps" in learnt:
         x = _filtered(x, learnt["taps"])
+    if "trends" in learnt:
+        x = x - (x @ learnt["trends"]) @ learnt["trends"].T
     if "unit" in learnt:
         x = _unit_length(x, learnt["unit"], xp)
     if "root" in learnt:  # rounded off at zero, where the root's slope is infinite

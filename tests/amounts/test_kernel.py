@@ -6,7 +6,7 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
 
 from jaxraman.methods import kernel, kernel_ridge
-from jaxraman.methods.kernel_blending import blend, greedy, least_squares_shares
+from jaxraman.methods.kernel_blending import blend, least_squares_shares
 from jaxraman.methods.kernel_views import View, learn_view
 
 
@@ -16,6 +16,14 @@ def mixtures(count, points=90, noise=0.01, seed=0):
     amounts = rng.uniform(size=(count, 3))
     x = amounts @ bands + rng.normal(0, noise, (count, points)) + rng.uniform(1, 2, (count, 1))
     return x, np.stack([amounts[:, 0], amounts[:, 1] * amounts[:, 2]], axis=1)
+
+
+def fit(x, y, units):
+    rows = kernel.rows_to_study(y, ones := np.ones(len(y)))
+    known = y[rows], ones[rows], units[rows]
+    found = kernel.candidates(x[rows], *known)
+    everything = kernel.blocks(x, y, ones) if len(rows) < len(y) else None
+    return found.model(blend(found.held_out, *known).shares, everything)
 
 
 @pytest.mark.parametrize("sizes", [[1] * 30, [1, 2, 2, 3, 5, 17], [20, 10]])
@@ -80,14 +88,16 @@ def test_a_blend_cancels_opposite_errors_and_does_not_flatter_itself():
     noise = rng.normal(size=(200, 40, 1))
     found = blend(noise, y, ones, units)
     assert found.held_out.std() > 1.5 * (found.shares[:, 0] @ noise[..., 0]).std()
-    slow = greedy(lambda shares: ((shares @ noise[..., 0]) ** 2).sum(axis=1), 200)
-    np.testing.assert_array_equal(slow, least_squares_shares(noise[..., 0] @ noise[..., 0].T))
+    errors, taken = noise[..., 0], np.zeros(200)
+    for _ in range(30):
+        taken[np.argmin(((taken @ errors + errors) ** 2).sum(axis=1))] += 1
+    np.testing.assert_array_equal(taken / 30, least_squares_shares(errors @ errors.T))
 
 
 @pytest.mark.parametrize("scale", [1e-20, 1e20])
 def test_a_model_runs_in_float32_under_export_and_grad(scale):
     (x, y), (new, truth) = mixtures(80, noise=1e-5), mixtures(20, noise=1e-5, seed=1)
-    model = kernel.fit(x * scale, y, np.ones(80), np.arange(80))[0]
+    model = fit(x * scale, y, np.arange(80))
     assert {leaf.dtype for leaf in jax.tree.leaves(model)} == {np.dtype("float32")}
     new, run = (new * scale).astype(np.float32), jax.jit(lambda x: kernel.apply(model, x))
     exact = kernel.apply(model, new, np)
@@ -106,7 +116,7 @@ def test_a_large_set_is_chosen_on_some_rows_and_fitted_on_all(monkeypatch):
     y[::3, 0] = np.nan
     errors = []
     for rows in (slice(100), slice(None)):
-        model = kernel.fit(x[rows], y[rows], np.ones(2000)[rows], np.arange(2000)[rows] // 4)[0]
+        model = fit(x[rows], y[rows], np.arange(2000)[rows] // 4)
         errors.append(np.std(kernel.apply(model, new, np) - truth, axis=0) / truth.std(axis=0))
     assert (errors[1] < errors[0]).all()
     assert (errors[1] < 0.25).all()

@@ -54,8 +54,11 @@ class Shell:
         return seconds, result.stdout
 
 
-def beside_cpu(options: Options, command: str) -> Row:
-    """`command` on the default device, its cache filled. The CPU must give the same answers."""
+def beside_cpu(options: Options, command: str, method: str = "auto") -> Row:
+    """`command` on the default device, its cache filled. The CPU must give the same answers.
+
+    `method` is what `fit` trains, or `predict` uses. Of the default, only preprocessing is on the device.
+    """
     on_cpu()
     ((name, spectra),) = sets.labelled(options, 1)
     device, cpu = Shell(smoke=options.smoke), Shell(JAX_PLATFORMS="cpu")
@@ -64,7 +67,8 @@ def beside_cpu(options: Options, command: str) -> Row:
     jr.write(seen, train)
     jr.write(unseen, test)
     brief = options.size((), ("--steps", 50))
-    fit = ("fit", train, "-o", "model.jaxraman", *brief, *options.size((), ("--folds", 0)))
+    chosen = () if method == "auto" else ("--method", method, *brief)
+    fit = ("fit", train, "-o", "model.jaxraman", *chosen, *options.size((), ("--folds", 0)))
     saving = (train, "-o", "table.csv", "--save", "model.jaxraman", *brief)
     arguments = {
         "fit": fit,
@@ -73,7 +77,7 @@ def beside_cpu(options: Options, command: str) -> Row:
         "embed": ("embed", *saving),
     }[command]
     if command == "predict":
-        jr.save(jr.AutoClassifier(steps=options.size(None, 50), random_state=0).fit(seen), arguments[1])
+        _here(cpu.folder, (*fit, "--folds", 0))
     first, _ = device(*arguments)
     # A smoke test spares itself a second process: the reference is then the library's, in this one.
     _here(cpu.folder, arguments) if options.smoke else cpu(*arguments)
@@ -81,7 +85,7 @@ def beside_cpu(options: Options, command: str) -> Row:
     await_turn()
     ours, theirs = (first, None) if options.smoke else (device(*arguments)[0], cpu(*arguments)[0])
     return {
-        "work": f"`jaxraman {command}`, whole process, cache filled",
+        "work": f"`jaxraman {command}`{f', with {method}' * bool(chosen)}, whole process, cache filled",
         "peer": "the same command on the CPU",
         "ours_seconds": ours,
         "peer_seconds": theirs,

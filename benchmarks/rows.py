@@ -39,7 +39,8 @@ CPU = [
 
 # Those that take longest to prepare come first.
 ACCELERATOR = [
-    *(Benchmark(name, "commands:beside_cpu", (name,)) for name in ("fit", "predict", "cluster", "embed")),
+    *(Benchmark(f"{name}-scdc", "commands:beside_cpu", (name, "scdc")) for name in ("fit", "predict")),
+    *(Benchmark(name, "commands:beside_cpu", (name,)) for name in ("fit", "cluster", "embed")),
     *_steps("compiled", "compiled"),
     *_steps("stacked", "stacked"),
     *_steps("graph", "graph"),

@@ -58,6 +58,10 @@ class Fits:
         lower = partial(self.layout.compile(advance, donate=(4,)).lower, program, *self.inputs, self.carry)
         self.compile_seconds, self.compiled = timed(lambda: lower().compile())
 
+    @property
+    def weights(self) -> int:
+        return sum(leaf.size for leaf in jax.tree.leaves(self.carry.params)) // self.layout.per_device
+
     def advance(self) -> None:
         self.carry, _ = jax.block_until_ready(self.compiled(*self.inputs, self.carry))
 
@@ -105,6 +109,9 @@ def measure(options: Options, name: str, race_name: str) -> Row:
 
         peer_type = pkgutil.resolve_name(f"benchmarks.pytorch.{name}:{title}")
         peers.append(peer_type(split.x, edges if name == "gnne" else split.labels))
+        # Ours has a few more, for the classes that only pad.
+        if not 0.97 * fits.weights < sum(each.numel() for each in peers[-1].parameters()) <= fits.weights:
+            raise RuntimeError(f"PyTorch's {title} is not the size of jaxraman's.")
         works.append(partial(trainer(peers[-1], **WAYS[way]), burst))
     fastest(works, 1)
     for rows in (x, test_x) if name == "gnne" else (test_x,):
@@ -121,7 +128,7 @@ def measure(options: Options, name: str, race_name: str) -> Row:
 
     scores = [accuracy(fits.predict, x, test_x), *(accuracy(p.predict, split.x, split.test_x) for p in peers)]
     notes = [
-        f"simulated, {points:,} points, {fits.program.dtype}",
+        f"simulated, {points:,} points, {fits.weights:,} weights, {fits.program.dtype}",
         f"accuracy {' and '.join(f'{score:.1%}' for score in scores)} after {steps} steps",
         reason or ", ".join(f"{way} {duration(own)}" for way, own in zip(race.ways, theirs, strict=True)),
         *([] if options.smoke else [fits.against_limits(ours)]),

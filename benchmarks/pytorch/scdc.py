@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from benchmarks.pytorch.training import DEVICE, Peer, draw, uniform
 
-BATCH, TEMPERATURE, THRESHOLD, NOISE = 32, 0.2, 0.2, 0.1
+BATCH, TEMPERATURE, THRESHOLD, NOISE, SHIFT, FLIP_RATE = 32, 0.2, 0.2, 0.5, 0.002, 0.05
 _REACH = 4
 
 
@@ -20,10 +20,10 @@ class SCDC(Peer):
         super().__init__(x)
         self.labels = torch.as_tensor(labels, dtype=torch.long, device=DEVICE)
         self.labelled = torch.nonzero(self.labels >= 0)[:, 0]
-        self.encoder = nn.Sequential(_block(1, 32), _block(32, 64), _block(64, 128))
+        self.encoder = nn.Sequential(_block(1, 8), _block(8, 16), _block(16, 32))
         self.heads = nn.ModuleList(
-            nn.Sequential(nn.Linear(2 * x.shape[1], 256), nn.ReLU(inplace=True), nn.Linear(256, outputs))
-            for outputs in (64, int(labels.max()) + 1)
+            nn.Sequential(nn.Linear(x.shape[1] // 2, 64), nn.ReLU(inplace=True), nn.Linear(64, outputs))
+            for outputs in (16, int(labels.max()) + 1)
         )
         self.initialise()
         self.encoder.to(memory_format=torch.channels_last)
@@ -64,10 +64,10 @@ def _block(inputs: int, outputs: int) -> nn.Module:
 
 def _shift_and_flip(x: Tensor) -> Tensor:
     count, points = x.shape
-    reach = round(0.01 * points)
+    reach = max(round(SHIFT * points), 1)
     columns = torch.arange(points, device=DEVICE) + draw(count, 2 * reach + 1)[:, None] - reach
     x = x.gather(1, columns.clamp(0, points - 1))
-    return torch.where(uniform(0, 1, count, 1) < 0.5, x.flip(1), x)
+    return torch.where(uniform(0, 1, count, 1) < FLIP_RATE, x.flip(1), x)
 
 
 def _weak_view(x: Tensor) -> Tensor:

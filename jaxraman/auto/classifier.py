@@ -188,7 +188,14 @@ class AutoClassifier(ClassifierMixin, Estimator):
         self.summary_ = blending.summary(self.choices_, can_choose, plan)
         self.conformal_scores_ = blend.conformal_scores
         x = whole.view(kept[0].model.preprocessing).rows(plan.rows)
-        self.detector_, self.limits_ = novelty.learn_with_limits(x, plan, blend.held_out)
+        guessed = plan.codes
+        if not plan.labelled.all():
+            answers = sum(
+                factor * each.model.predictor().model(whole.view(each.model.preprocessing).rows(plan.rows))
+                for factor, each in zip(self.factors_, kept, strict=True)
+            )
+            guessed = np.where(plan.labelled, plan.codes, np.argmax(answers, axis=1))
+        self.detector_, self.limits_ = novelty.learn_with_limits(x, guessed, plan, blend.held_out)
         self._remember(intensity, codes, plan)
         self.members_ = [each.model for each in kept]
         return self

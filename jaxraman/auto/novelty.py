@@ -10,16 +10,23 @@ from jaxraman._runtime.blocks import sample_each, sample_rows
 from jaxraman._runtime.threads import side_by_side
 from jaxraman.estimators.holding_out import Plan
 from jaxraman.features import maps as features
-from jaxraman.features.half_whitening import half_whitening
 from jaxraman.features.whitening import principal_axes
+from jaxraman.methods.kernel_blending import dealt
+from jaxraman.methods.kernel_views import bin_width
 from jaxraman.tasks.classes import softmax
 
 type Detector = dict[str, Any]
 type Limits = dict[str, Any]
 
 _FEWEST_A_CLASS = 20
+_FEWEST_POINTS = 32
+_FOLDS = 6
 _NEIGHBOURS = 3
+_SLOPE_COMPONENTS = 100
+_SLOPE_WIDTH = 2.0
+_SHRINKAGE = 0.03
 _COMPONENTS = 20
+_LEAST_DOUBT = 2.0
 _REFERENCE_ROWS = 1024
 _ENOUGH_FOR_A_QUANTILE = 200
 # A spectrum is foreign only if its residual is at least this many times the usual one.
@@ -27,76 +34,82 @@ _LEAST_RESIDUAL_RATIO = 1.5
 _UNVALIDATED_RESIDUAL_RATIO = 3.0
 
 
-def learn_with_limits(x: NDArray[Any], plan: Plan, logits: NDArray[Any]) -> tuple[Detector, Limits]:
-    """The detector of the plan's preprocessed rows, and its limits from their held-out `logits`."""
+def learn_with_limits(
+    x: NDArray[Any], codes: NDArray[Any], plan: Plan, logits: NDArray[Any]
+) -> tuple[Detector, Limits]:
+    """The detector of the plan's rows, and its limits.
+
+    Args:
+        x: those rows, preprocessed.
+        codes: their classes, given or predicted.
+        plan: says what to hold out together.
+        logits: held-out ones, NaN where untested.
+    """
 
     def detector(rows: NDArray[Any]) -> Detector:
-        rows = rows[
-            np.union1d(
-                sample_each(plan.codes[rows], _FEWEST_A_CLASS), sample_rows(len(rows), _REFERENCE_ROWS)
-            )
-        ]
-        return learn(x[rows], plan.codes[rows])
+        some = np.union1d(sample_each(codes[rows], _FEWEST_A_CLASS), sample_rows(len(rows), _REFERENCE_ROWS))
+        return learn(x[rows[some]], codes[rows[some]])
 
-    final, *trials = side_by_side(
-        [partial(detector, rows) for rows in (np.arange(len(x)), *(train for train, _ in plan.folds.splits))]
-    )
-    tests = [test[np.isfinite(logits[test, 0])] for _, test in plan.folds.splits]
-    if not sum(map(len, tests)):
+    every, is_tested = np.arange(len(x)), np.isfinite(logits[:, 0])
+    trains = [np.delete(every, held) for held in dealt(plan.units, _FOLDS)]
+    # A class that is held out whole really is new.
+    tests = [np.setdiff1d(every[is_tested & np.isin(codes, codes[train])], train) for train in trains]
+    splits = [(train, test) for train, test in zip(trains, tests, strict=True) if len(test)]
+    final, *trials = side_by_side([partial(detector, rows) for rows in (every, *(s[0] for s in splits))])
+    if not splits:
         return final, limits(signs(final, x, np.zeros((len(x), 2))), None)
-    usual = [signs(trial, x[test], logits[test]) for trial, test in zip(trials, tests, strict=True)]
+    usual = [signs(trial, x[test], logits[test]) for trial, (_, test) in zip(trials, splits, strict=True)]
     # Parts of one group say nothing of how groups differ.
-    units = (plan.units if plan.by_group else np.arange(len(x)))[np.concatenate(tests)]
+    units = (plan.units if plan.by_group else every)[np.concatenate([test for _, test in splits])]
     return final, limits(np.concatenate(usual), units)
 
 
 def learn(x: NDArray[Any], codes: NDArray[Any]) -> Detector:
-    """From preprocessed training spectra and their classes; an unlabelled one joins the nearest."""
-    feature_map = half_whitening(x)
-    z = features.apply(feature_map, x).astype(float)
-    present = np.unique(codes[codes >= 0])
-    centres = np.stack([z[codes == code].mean(axis=0) for code in present])
-    nearest = (2 * z @ centres.T - (centres**2).sum(axis=1)).argmax(axis=1)
-    codes = np.where(codes >= 0, np.searchsorted(present, codes), nearest)
-    centres = np.stack([z[codes == code].mean(axis=0) for code in range(len(present))])
-    within, total = (np.cov(rows, rowvar=False) for rows in (z - centres[codes], z))
-    ridge = (0.3 * np.trace(within) / len(within) + 1e-3) * np.eye(len(within))
-    components = min(_COMPONENTS, len(x) // 5, x.shape[1] // 4) + 1
+    """From preprocessed spectra and their classes: their slopes, whitened by the spread within classes."""
+    mean, codes = x.mean(axis=0, dtype=float), np.unique(codes, return_inverse=True)[1]
+    size = np.abs(x - mean).max() or 1.0
+    centred = ((x - mean) / size).astype(np.float32)
+    # The filter is its own transpose but for the sign, so the axes can take it in.
+    axes = _slopes(principal_axes(_slopes(centred), _SLOPE_COMPONENTS).T).T
+    scores, members = (centred @ axes).astype(float), np.eye(codes.max() + 1)[codes]
+    means = members.T @ scores / members.sum(axis=0)[:, None]
+    spread, turns = np.linalg.eigh((gaps := scores - means[codes]).T @ gaps / len(x))
+    turns = turns / np.sqrt(spread + _SHRINKAGE * spread.mean() + 1e-6 * scores.var() + 1e-30)
+    turns /= np.median(np.linalg.norm(scores @ turns, axis=1)) or 1.0
+    feature_map = _in_float32({"mean": mean, "whitening": axes @ turns / size})
+    some = np.random.default_rng(0).permutation(len(x))[:_REFERENCE_ROWS]
     arrays = {
-        "reference": z[np.random.default_rng(0).permutation(len(z))[:_REFERENCE_ROWS]],
-        "centres": centres,
-        "within": np.linalg.inv(within + ridge),
-        "centre": z.mean(axis=0),
-        "total": np.linalg.inv(total + ridge),
-        "axes": principal_axes(_directions(x), components),
+        "reference": features.apply(feature_map, x[some]),
+        "means": means @ turns,
+        "axes": principal_axes(_directions(x), min(_COMPONENTS, len(x) // 5, x.shape[1] // 4) + 1),
     }
-    return {"features": feature_map} | {
-        name: np.array(a, np.float32, order="C") for name, a in arrays.items()
-    }
+    return {"features": feature_map} | _in_float32(arrays)
 
 
 def signs(detector: Detector, x: NDArray[Any], logits: NDArray[Any]) -> NDArray[Any]:
     """``(spectra, 4)``: three signs of an unseen class, then one of a spectrum of another kind altogether.
 
-    They are the distance to the nearest training spectra, the relative Mahalanobis distance (Ren et al.
-    2021), the classifier's doubt, and the log ratio of what principal components miss to what they hold.
+    They are the distance to the nearest training spectra, the Mahalanobis distance to the nearest class,
+    the classifier's doubt, and the log ratio of what principal components miss to what they hold.
     """
     z = features.apply(detector["features"], x)
-    reference, centres = detector["reference"], detector["centres"]
-    squared = np.einsum("ij,ij->i", reference, reference) - 2 * z @ reference.T
-    k = min(_NEIGHBOURS, len(reference))
-    nearest = np.partition(squared, k - 1, axis=1)[:, :k].mean(axis=1) + (z * z).sum(axis=1)
-
-    def quadratic(rows: NDArray[Any], name: str) -> NDArray[Any]:
-        return ((rows @ detector[name]) * rows).sum(axis=1)
-
-    to_classes = quadratic(centres, "within") - 2 * z @ detector["within"] @ centres.T
-    relative = to_classes.min(axis=1) + quadratic(z, "within") - quadratic(z - detector["centre"], "total")
+    k = min(_NEIGHBOURS, len(detector["reference"]))
+    nearest = np.partition(_squared_distances(z, detector["reference"]), k - 1, axis=1)[:, :k].mean(axis=1)
     doubt = np.log(np.sort(softmax(logits.astype(float)), axis=1)[:, :-1].sum(axis=1) + 1e-6)
     explained = (directions := _directions(x)) @ detector["axes"]
     residual = np.linalg.norm(directions - explained @ detector["axes"].T, axis=1)
     foreign = np.log((residual + 1e-6) / (np.linalg.norm(explained, axis=1) + 1e-6))
-    return np.stack([np.sqrt(np.maximum(nearest, 0)), relative, doubt, foreign], axis=1)
+    return np.stack([np.sqrt(nearest), _to_classes(detector, x, z), doubt, foreign], axis=1)
+
+
+def _to_classes(detector: Detector, x: NDArray[Any], z: NDArray[Any]) -> NDArray[Any]:
+    if "means" in detector:
+        whitened = (x - detector["features"]["mean"]) @ detector["features"]["whitening"]
+        return _squared_distances(whitened, detector["means"]).min(axis=1)
+    # A file of format 1 holds the relative distance (Ren et al. 2021), between directions.
+    within, total = (np.linalg.cholesky(detector[name].astype(float)) for name in ("within", "total"))
+    nearest = _squared_distances(z @ within, detector["centres"] @ within).min(axis=1)
+    return nearest - (((z - detector["centre"]) @ total) ** 2).sum(axis=1)
 
 
 def limits(usual: NDArray[Any], units: NDArray[Any] | None) -> Limits:
@@ -107,7 +120,7 @@ def limits(usual: NDArray[Any], units: NDArray[Any] | None) -> Limits:
     held_out = units is not None
     low, centre, high = np.quantile(usual, [0.1, 0.5, 0.9], axis=0)
     # Well-separated classes leave the doubt all but constant, and it must not then outweigh the rest.
-    weights = held_out / np.maximum((high - low)[:3], [0.1, 0.1, 2.0])
+    weights = held_out / np.maximum((high - low)[:3], [0.1, 0.05 * centre[1] + 1e-12, _LEAST_DOUBT])
     combined = (usual - centre)[:, :3] @ weights
     unseen = np.quantile(combined, 0.99) if len(usual) >= _ENOUGH_FOR_A_QUANTILE else _upper_limit(combined)
     # However the training spectra vary, one that is mostly unexplained is foreign, unless many of them are.
@@ -154,6 +167,22 @@ def scores(limit: Limits, found: NDArray[Any]) -> tuple[NDArray[np.float64], NDA
 def combined(unseen: NDArray[Any], foreign: NDArray[Any]) -> NDArray[np.float64]:
     """Both `scores` as one."""
     return np.where(foreign > 1, np.maximum(unseen, foreign), unseen)
+
+
+def _slopes(x: NDArray[Any]) -> NDArray[Any]:
+    """Smoothed, so that narrow bands outweigh both background and noise; a list of heights has none."""
+    from scipy.ndimage import gaussian_filter1d
+
+    width = _SLOPE_WIDTH * bin_width(x.shape[1])
+    return gaussian_filter1d(x, width, order=1, mode="constant") if x.shape[1] >= _FEWEST_POINTS else x
+
+
+def _squared_distances(rows: NDArray[Any], others: NDArray[Any]) -> NDArray[Any]:
+    return np.maximum((rows**2).sum(axis=1)[:, None] + (others**2).sum(axis=1) - 2 * rows @ others.T, 0)
+
+
+def _in_float32(arrays: dict[str, Any]) -> dict[str, Any]:
+    return {name: np.array(values, np.float32, order="C") for name, values in arrays.items()}
 
 
 def _directions(x: NDArray[Any]) -> NDArray[np.float32]:

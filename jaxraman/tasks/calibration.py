@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from jaxraman.tasks.classes import softmax
 
 _SCALES = np.geomspace(0.01, 10, 61)
+_LEAST_FIRST_SHARE = 0.01
 
 
 def balanced(codes: NDArray[Any]) -> NDArray[np.float64]:
@@ -33,10 +34,12 @@ def temperature(logits: NDArray[Any], codes: NDArray[Any], units: int | None = N
 def shares(losses: NDArray[Any], preference: NDArray[Any], units: int) -> NDArray[np.float64]:
     """Each candidate's share of a blend. The more independent `units` were tested, the more losses decide.
 
-    Picking the one best candidate would mostly pick validation's noise. Small shares are dropped.
+    Picking the one best candidate would mostly pick validation's noise. Small shares are dropped, but for
+    the first's, whose preprocessing serves to tell unknown spectra.
     """
     found = softmax(np.log(preference) - 2 * units**0.5 * losses)
-    found[found < 0.1 * found.max()] = 0
+    found[1:] *= found[1:] >= 0.1 * found.max()
+    found[0] = max(found[0], _LEAST_FIRST_SHARE)
     return found / found.sum()
 
 

@@ -13,8 +13,8 @@ from jaxraman.tasks.classes import softmax
 
 # Spectra of the same sample are far easier than a new sample's, so what they calibrate is toned down.
 _UNREPLICATED = 0.4
-# With few labels, a fold's model is much worse than the one that has them all.
-_MORE_LABELS = 1.3
+# With few labels a fold's model is much worse than the one that has them all; the more so if it has half.
+_MORE_LABELS, _TWICE_THE_LABELS = 1.3, 2.0
 
 
 class Blended(NamedTuple):
@@ -51,9 +51,9 @@ def choose(
         shares = calibration.shares(losses, preference, units)
         factors = shares * scales / (shares @ scales)
     scale = calibration.temperature(np.tensordot(factors, own, 1), codes, units)[0]
-    factors = (
-        factors * scale * _UNREPLICATED ** np.mean(~plan.replicated) * (1 if can_choose else _MORE_LABELS)
-    )
+    factors = factors * scale * _UNREPLICATED ** np.mean(~plan.replicated)
+    if not can_choose:
+        factors *= _TWICE_THE_LABELS if np.median(plan.units_a_class) <= 2 else _MORE_LABELS
     held_out = np.tensordot(factors, every, 1)
     probabilities = softmax(held_out[tested])
     error = np.average(probabilities.argmax(axis=1) != codes, weights=calibration.balanced(codes))

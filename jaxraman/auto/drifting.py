@@ -12,6 +12,7 @@ from jaxraman.spectra import interpolate
 FEWEST_POINTS = 32
 _MOST_CHANGED = 0.1
 _ROUNDS = 3
+_MOST_DIFFERENCES = 8
 # Less than these is within what samples and the estimate itself vary by: in usual shifts, and as a share.
 _NOTICEABLE_SHIFT, _NOTICEABLE_TILT = 0.3, 0.1
 _UNBEARABLE_SHIFT = 2.0
@@ -86,14 +87,12 @@ def measure(
     # A shift of many points is found by search, and then refined beside the other changes.
     reach = round(max(8 * usual_shift, 3))
     shift = float(max(range(-reach, reach + 1), key=lambda trial: (classes @ moved(seen, trial)).max()))
-    stretch, expected = (
-        0.0,
-        answer(moved(x, shift)).mean(axis=0) @ classes if shift else before.mean(axis=0) @ classes,
-    )
+    stretch, expected = 0.0, (answer(moved(x, shift)) if shift else before).mean(axis=0) @ classes
     slope = np.gradient(expected)
     effects = np.stack([-slope, -slope * across, np.gradient(slope) / 2, expected * across, expected], axis=1)
     # The classes' own differences are no drift, whichever of them the batch holds.
-    design = np.hstack([effects, np.linalg.svd(classes - expected, full_matrices=False)[2][:8].T])
+    differences = np.linalg.svd(classes[1:] - classes[0], full_matrices=False)[2][:_MOST_DIFFERENCES]
+    design = np.hstack([effects, differences.T])
     for _ in range(_ROUNDS):
         found = np.linalg.lstsq(design, moved(seen, shift, stretch))[0]
         size = max(found[4], 1e-6)
@@ -111,5 +110,14 @@ def measure(
     is_noticeable = farthest > _NOTICEABLE_SHIFT or abs(tilt) > _NOTICEABLE_TILT
     is_harmful = is_noticeable and changed > max(_MOST_CHANGED, 2 / len(x))
     exceeded = bool(is_alike and (is_harmful or abs(shift) / usual_shift > _UNBEARABLE_SHIFT))
-    step = float(np.median(np.diff(axis)))
-    return Drift(shift * step, stretch * step, blur * step, float(tilt), unit, changed, exceeded)
+    widths = np.interp([0.1, 0.5, 0.9], np.linspace(0, 1, len(axis)), np.gradient(axis.astype(float)))
+    low, high = (shift - stretch) * widths[0], (shift + stretch) * widths[2]
+    return Drift(
+        float((low + high) / 2),
+        float((high - low) / 2),
+        float(blur * widths[1]),
+        float(tilt),
+        unit,
+        changed,
+        exceeded,
+    )

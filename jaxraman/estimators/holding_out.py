@@ -66,9 +66,13 @@ class Plan:
         return self.codes >= 0
 
     @property
+    def units_a_class(self) -> NDArray[np.intp]:
+        return _units_a_class(self.codes, self.units)
+
+    @property
     def testable(self) -> NDArray[np.bool_]:
         """The labelled rows whose class is still there when their unit is held out."""
-        return self.labelled & (_units_a_class(self.codes, self.units) > 1)[self.codes]
+        return self.labelled & (self.units_a_class > 1)[self.codes]
 
 
 def groups_of(prepared: Prepared, groups: Any) -> NDArray[Any] | None:

@@ -17,11 +17,10 @@ from jaxraman.cli.options import (
     ending_in,
     output_option,
 )
-from jaxraman.cli.outputs import check_outputs
 from jaxraman.cli.printing import note, say
 from jaxraman.cli.reading import Data, Reading
-from jaxraman.cli.results import describe, resumable, rounded, say_validation, say_written
-from jaxraman.cli.steps import DropSuspects, chosen_preprocessing, files_named_in, without_suspects
+from jaxraman.cli.results import resumable, rounded, say_validation, say_written
+from jaxraman.cli.steps import DropSuspects, chosen_preprocessing, read_for_steps
 from jaxraman.cli.suggest import say_suggestions, suggestions
 from jaxraman.errors import InputError, listed
 
@@ -54,10 +53,7 @@ def fit(
         raise BadParameter("it takes 2 or more, or 0 for no score.", param_hint="'--folds'")
     if held_out and not folds:
         raise BadParameter("with --folds 0 nothing is held out.", param_hint="'--held-out'")
-    check_outputs([output, held_out, report], [*reading.inputs(data), *files_named_in(preprocessing)])
-    spectra = reading.read(data)
-    say(f"Read {describe(spectra)}.")
-    spectra = without_suspects(spectra) if drop_suspects else spectra
+    spectra = read_for_steps(data, reading, preprocessing, drop_suspects, [output, held_out, report])
     if is_amounts := spectra.targets is not None and (bool(reading.target) or spectra.labels is None):
         say("These are amounts, not classes, so a regressor is fitted.")
     model = _unfitted(method.strip().lower(), is_amounts, seed)

@@ -8,11 +8,11 @@ from typer import Option
 import jaxraman as jr
 from jaxraman._runtime.atomic import atomic_write
 from jaxraman.cli.options import Preprocessing, ending_in, output_option
-from jaxraman.cli.outputs import check_outputs, check_outside
+from jaxraman.cli.outputs import check_outside
 from jaxraman.cli.printing import say
 from jaxraman.cli.reading import Data, Reading
-from jaxraman.cli.results import describe, say_written
-from jaxraman.cli.steps import DropSuspects, chosen_preprocessing, files_named_in, without_suspects
+from jaxraman.cli.results import say_written
+from jaxraman.cli.steps import DropSuspects, chosen_preprocessing, read_for_steps
 
 
 def preprocess(
@@ -33,11 +33,8 @@ def preprocess(
     ] = None,
 ) -> None:
     """Despike, remove baselines and scale, into one file."""
-    check_outputs([output, plot], [*reading.inputs(data), *files_named_in(preprocessing)])
     check_outside(output, data)
-    spectra = reading.read(data)
-    say(f"Read {describe(spectra)}.")
-    spectra = without_suspects(spectra) if drop_suspects else spectra
+    spectra = read_for_steps(data, reading, preprocessing, drop_suspects, [output, plot])
     recipe = chosen_preprocessing(preprocessing, spectra.shape[1], reading)
     cleaned = recipe.fit_transform(spectra)
     say(f"Steps: {', '.join(map(repr, recipe.get_params()['steps'])) or 'none'}.")

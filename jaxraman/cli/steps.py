@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 import jaxraman as jr
+from jaxraman.cli.outputs import check_outputs
 from jaxraman.cli.printing import counted, note, say, say_table
+from jaxraman.cli.results import describe
 from jaxraman.errors import InputError
 
 if TYPE_CHECKING:
@@ -26,7 +28,17 @@ _FILE_SETTINGS = ("measured", "blank", "reference", "interferents")
 _OF_THE_INSTRUMENT = ("axis", "unit", "laser", "raman_shift", "delimiter", "decimal", "encoding")
 
 
-def without_suspects(spectra: "Spectra") -> "Spectra":
+def read_for_steps(
+    data: list[str], reading: "Reading", text: str | None, drop_suspects: bool, outputs: list[Path | None]
+) -> "Spectra":
+    """The spectra in `data`, once no output would replace them or a file that the steps in `text` name."""
+    check_outputs(outputs, [*reading.inputs(data), *_files_named_in(text)])
+    spectra = reading.read(data)
+    say(f"Read {describe(spectra)}.")
+    return _without_suspects(spectra) if drop_suspects else spectra
+
+
+def _without_suspects(spectra: "Spectra") -> "Spectra":
     """`spectra` less those that ``inspect`` calls suspect, each of which is named."""
     import numpy as np
 
@@ -46,7 +58,7 @@ def without_suspects(spectra: "Spectra") -> "Spectra":
     return spectra[kept]
 
 
-def files_named_in(text: str | None) -> list[Path]:
+def _files_named_in(text: str | None) -> list[Path]:
     """The files that the steps read: standards, blanks and so on."""
     names: list[str] = []
     if text is not None and "(" in text:
@@ -54,7 +66,7 @@ def files_named_in(text: str | None) -> list[Path]:
     return list(jr.io.source_files(names)) if names else []
 
 
-def chosen_preprocessing(text: str | None, points: int, reading: "Reading | None" = None) -> "Step":
+def chosen_preprocessing(text: str | None, points: int, reading: "Reading") -> "Step":
     """A recipe by name, "none", or steps such as "Crop(400, 1800), SNV"; None is for raw spectra."""
     from jaxraman.auto.candidates import usual_recipe
 
@@ -67,8 +79,7 @@ def chosen_preprocessing(text: str | None, points: int, reading: "Reading | None
         return jr.preprocessing.recipe(name)
     if name == "none":
         return jr.preprocessing.Recipe()
-    options = {} if reading is None else asdict(reading)
-    options = {name: value for name, value in options.items() if name in _OF_THE_INSTRUMENT}
+    options = {name: value for name, value in asdict(reading).items() if name in _OF_THE_INSTRUMENT}
     steps = []
     for kind, settings in _written_steps(text, lambda file: jr.read(file, **options)):
         steps.append(kind(**settings))

@@ -17,11 +17,9 @@ from jaxraman.cli.options import (
     command_line,
     device_choice,
 )
-from jaxraman.cli.outputs import check_outputs
-from jaxraman.cli.printing import say
 from jaxraman.cli.reading import Data, Reading
-from jaxraman.cli.results import describe, embedding_columns, result_table, resumable, say_counts, say_written
-from jaxraman.cli.steps import chosen_preprocessing
+from jaxraman.cli.results import embedding_columns, result_table, resumable, say_counts, say_written
+from jaxraman.cli.steps import DropSuspects, chosen_preprocessing, read_for_steps
 
 if TYPE_CHECKING:
     from jaxraman.spectra import Spectra
@@ -40,15 +38,18 @@ def cluster(
     save: Save = None,
     report: Report = None,
     preprocessing: Preprocessing = None,
+    drop_suspects: DropSuspects = False,
     steps: Steps = None,
     devices: Devices = None,
     seed: Seed = 0,
 ) -> None:
     """Sort spectra into K clusters, without labels."""
-    check_outputs([output, save, report], reading.inputs(data))
-    spectra = reading.read(data)
-    model = jr.SCDCClustering(clusters, devices=device_choice(devices), random_state=seed)
-    found = _fit(model, model.fit_predict, spectra, preprocessing, steps, output, save)
+    spectra = read_for_steps(data, reading, preprocessing, drop_suspects, [output, save, report])
+    recipe = chosen_preprocessing(preprocessing, spectra.shape[1], reading)
+    model = jr.SCDCClustering(
+        clusters, preprocessing=recipe, steps=steps, devices=device_choice(devices), random_state=seed
+    )
+    found = _fit(model, model.fit_predict, spectra, output, save)
     table = result_table(spectra, {"cluster": found})
     jr.io.write_table(table, output)
     say_counts(table["cluster"], "cluster ")
@@ -66,15 +67,18 @@ def embed(
     save: Save = None,
     report: Report = None,
     preprocessing: Preprocessing = None,
+    drop_suspects: DropSuspects = False,
     steps: Steps = None,
     devices: Devices = None,
     seed: Seed = 0,
 ) -> None:
     """Map spectra to a few dimensions, like beside like."""
-    check_outputs([output, save, report], reading.inputs(data))
-    spectra = reading.read(data)
-    model = jr.GNNE(dimensions, devices=device_choice(devices), random_state=seed)
-    points = _fit(model, model.fit_transform, spectra, preprocessing, steps, output, save)
+    spectra = read_for_steps(data, reading, preprocessing, drop_suspects, [output, save, report])
+    recipe = chosen_preprocessing(preprocessing, spectra.shape[1], reading)
+    model = jr.GNNE(
+        dimensions, preprocessing=recipe, steps=steps, devices=device_choice(devices), random_state=seed
+    )
+    points = _fit(model, model.fit_transform, spectra, output, save)
     jr.io.write_table(result_table(spectra, embedding_columns(points)), output)
     if report is not None:
         jr.report.embed_report(model, spectra, report, command=command_line(context))
@@ -85,13 +89,9 @@ def _fit(
     model: Any,
     fit: Callable[["Spectra"], Any],
     spectra: "Spectra",
-    preprocessing: str | None,
-    steps: int | None,
     output: Path,
     save: Path | None,
 ) -> Any:
-    say(f"Read {describe(spectra)}.")
-    model.set_params(preprocessing=chosen_preprocessing(preprocessing, spectra.shape[1]), steps=steps)
     with resumable(output):
         found = fit(spectra)
     if save is not None:

@@ -1,6 +1,7 @@
 """Running the steps' kernels: inside a caller's JAX program, or on NumPy arrays a chunk at a time."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -13,8 +14,8 @@ from numpy.typing import NDArray
 
 from jaxraman._runtime.blocks import map_rows
 from jaxraman._runtime.placement import on_accelerator
-from jaxraman._runtime.threads import workers
-from jaxraman.preprocessing.recurrence import own_cpu_program
+from jaxraman._runtime.threads import cores, workers
+from jaxraman.preprocessing.recurrence import LANES, own_cpu_program
 
 # A kernel maps (points, spectra) to the same layout, so that a recurrence along the axis is a vector
 # operation across spectra. It is a jax.tree_util.Partial of a module-level function: its settings are traced,
@@ -27,9 +28,13 @@ class Fixed(int):
     """A kernel's whole-number setting that is compiled in, and not traced."""
 
 
-# Sixteen spectra fill the vector registers and stay in cache; wider tiles wait longer for their slowest.
-_ROWS_A_TILE = 16
+@jax.tree_util.register_static
+class Uneven(Fixed):
+    """The most iterations of a kernel that calls `iterate_in_turn`, and so gets whole chunks, not tiles."""
+
+
 _ROWS_A_TASK = 128
+_COMPILED: set[Hashable] = set()
 # At its highest level LLVM unrolls a loop over sixteen spectra into scalar code instead of vectorising it.
 _CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512, "xla_backend_optimization_level": 2}
 # A GPU pays for each step of a recurrence, whatever its width, so its chunks are as wide as is safe.
@@ -98,13 +103,45 @@ _on_rows = jax.jit(_through)
 
 def _run_on_cpu(kernels: Sequence[Kernel], rows: NDArray[Any]) -> NDArray[Any]:
     def through(chunk: Any) -> Any:
+        _compile_side_by_side(kernels, chunk)
         # A program a kernel, not a recipe, so that recipes share the compilations of the steps they share.
         for kernel in kernels:
             chunk = _by_tiles(kernel, chunk, len(rows))
         return chunk
 
-    with jax.enable_x64(True), jax.default_device("cpu"):  # both hold for this thread only
+    with _float64_on_cpu():
         return map_rows(through, rows, (1, _ROWS_A_TASK))
+
+
+def _compile_side_by_side(kernels: Sequence[Kernel], chunk: NDArray[Any]) -> None:
+    """Run the kernels once on nothing, a core each, since compiling takes far longer than a small set."""
+    key = jax.tree.structure(kernels), chunk.shape, chunk.dtype
+    if len(kernels) < 2 or key in _COMPILED or cores() == 1:
+        return
+    _COMPILED.add(key)
+
+    def compiled(kernel: Kernel, chunk: NDArray[Any]) -> None:
+        with _float64_on_cpu():
+            _by_tiles(kernel, chunk, 0)
+
+    def chunks(chunk: NDArray[Any]) -> Iterator[NDArray[Any]]:
+        for kernel in kernels:
+            following = _by_tiles.eval_shape(kernel, chunk, 0)
+            yield chunk
+            chunk = np.zeros(following.shape, following.dtype)
+
+    with workers(len(kernels)) as each:
+        list(each(compiled, kernels, chunks(chunk)))
+
+
+@contextmanager
+def _float64_on_cpu() -> Iterator[None]:
+    with jax.enable_x64(True), jax.default_device("cpu"):  # both hold for this thread only
+        yield
+
+
+def _is_uneven(node: Any) -> bool:
+    return isinstance(node, Uneven)
 
 
 @partial(jax.jit, compiler_options=_CPU_OPTIONS)
@@ -118,7 +155,9 @@ def _by_tiles(kernel: Kernel, chunk: jax.Array, filled: int) -> jax.Array:
 
     if len(chunk) == 1:
         return on_tile(chunk)
-    tiles = chunk.reshape(-1, _ROWS_A_TILE, chunk.shape[1])
+    if any(map(_is_uneven, jax.tree.leaves(kernel, _is_uneven))):  # Padding of zeros settles at once.
+        return on_tile(jnp.where(jnp.arange(len(chunk))[:, None] < filled, chunk, 0))
+    tiles = chunk.reshape(-1, LANES, chunk.shape[1])
 
     def fill(index: jax.Array, result: jax.Array) -> jax.Array:
         tile = jax.lax.dynamic_index_in_dim(tiles, index, keepdims=False, allow_negative_indices=False)
@@ -128,4 +167,4 @@ def _by_tiles(kernel: Kernel, chunk: jax.Array, filled: int) -> jax.Array:
 
     points = jax.eval_shape(on_tile, tiles[0]).shape[1]
     empty = jnp.zeros((*tiles.shape[:2], points), chunk.dtype)
-    return jax.lax.fori_loop(0, -(-filled // _ROWS_A_TILE), fill, empty).reshape(-1, points)
+    return jax.lax.fori_loop(0, -(-filled // LANES), fill, empty).reshape(-1, points)

@@ -9,11 +9,14 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax.experimental.xla_metadata import set_xla_metadata
+from jax.tree_util import Partial
 
 # Unless the arrays that a loop touches are under 1 MiB, XLA on a CPU dispatches every operation of every
 # step, which is ten times as slow as the loop compiled whole.
 _POINTS_A_SMALL_LOOP = 850
 _POINTS_A_LAUNCH = 16
+# Sixteen spectra fill the vector registers and stay in cache; more wait longer for their slowest.
+LANES = 16
 _IS_OWN = ContextVar("tracing our own CPU program", default=False)
 
 # (state, iteration) -> (result, next state, whether each spectrum has settled), as a jax.tree_util.Partial
@@ -85,6 +88,43 @@ def _through_every_iteration(most: int, primals: Any, tangents: Any) -> Any:
 
     with jax.default_matmul_precision("highest"):  # this is traced later, outside the chain's own setting
         return jax.jvp(bounded, primals, tangents)
+
+
+def iterate_in_turn(most: int, advance: Callable[..., Any], given: Any, result: Any, state: Any) -> Any:
+    """`iterate` with ``advance(given, state, count)``, for spectra whose iterations differ widely in number.
+
+    In our own CPU program `LANES` of them iterate at a time, and one that has settled gives its lane to the
+    next. Each starts from the first one's `state`.
+    """
+    total = state.shape[-1]
+    if total <= LANES or not _IS_OWN.get():
+        return iterate(most, Partial(advance, given), result, state)
+    waiting = jax.tree.map(jnp.transpose, given)
+
+    def take(array: jax.Array, index: jax.Array, axis: int) -> jax.Array:
+        return jax.lax.dynamic_index_in_dim(array, index, axis, keepdims=False, allow_negative_indices=False)
+
+    def put(array: jax.Array, values: jax.Array, index: jax.Array, axis: int) -> jax.Array:
+        return jax.lax.dynamic_update_index_in_dim(array, values, index, axis, allow_negative_indices=False)
+
+    def hand_over(found: jax.Array, carry: Any) -> Any:
+        done, results, owners, own = carry
+        lane, following = done.argmax(), owners.max() + 1
+        results = put(results, take(found, lane, -1), take(owners, lane, 0), 0)
+        own = jax.tree.map(lambda lanes, rows: put(lanes, take(rows, following, 0), lane, -1), own, waiting)
+        return put(done, False, lane, 0), results, put(owners, following, lane, 0), own
+
+    def once(carry: Any) -> Any:
+        results, owners, own, states, counts = carry
+        found, states, settles = advance(own, states, counts)
+        done = (settles | (counts + 1 >= most)) & (owners < total)
+        carry = done, results, owners, own
+        _, results, owners, own = jax.lax.while_loop(lambda c: c[0].any(), partial(hand_over, found), carry)
+        return results, owners, own, jnp.where(done, state[..., :1], states), jnp.where(done, 0, counts + 1)
+
+    first = jax.tree.map(lambda each: each[..., :LANES], (given, state))
+    start = result.T, jnp.arange(LANES), *first, jnp.zeros(LANES, int)
+    return jax.lax.while_loop(lambda carry: carry[1].min() < total, once, start)[0].T
 
 
 def _start(result: Any, state: Any) -> Any:

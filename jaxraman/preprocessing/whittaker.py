@@ -1,7 +1,7 @@
 """Baselines by Whittaker smoothing, reweighted until the curve passes under the bands."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -10,8 +10,8 @@ from jax.tree_util import Partial
 from numpy.typing import NDArray
 
 from jaxraman.preprocessing.baseline import BaselineStep
-from jaxraman.preprocessing.engine import Fixed, Kernel
-from jaxraman.preprocessing.recurrence import as_one_kernel, iterate, scan_points
+from jaxraman.preprocessing.engine import Fixed, Kernel, Uneven
+from jaxraman.preprocessing.recurrence import as_one_kernel, iterate_in_turn, scan_points
 from jaxraman.preprocessing.step import Blocks
 
 # (area under the spectrum, residuals, weights, iteration) -> the next weights, and how far from settling
@@ -26,6 +26,7 @@ class _Whittaker(BaselineStep):
     lam: float | str
     max_iter: int
     tol: float
+    _iterations: ClassVar[type[Fixed]] = Fixed
 
     def _prepare(self, blocks: Blocks) -> None:
         if self.lam == "auto":
@@ -38,7 +39,9 @@ class _Whittaker(BaselineStep):
         self._check_number("tol", above=-np.inf)
 
     def _estimator(self) -> Kernel:
-        return Partial(_reweighted, self._reweight(), self.lam_, Fixed(self.max_iter), float(self.tol))
+        return Partial(
+            _reweighted, self._reweight(), self.lam_, self._iterations(self.max_iter), float(self.tol)
+        )
 
     def _reweight(self) -> Reweight:
         raise NotImplementedError
@@ -82,6 +85,8 @@ class ArPLS(_Whittaker):
         tol: stop when the weights change by less than this share.
     """
 
+    _iterations = Uneven  # the slowest of sixteen spectra takes twice their mean
+
     def __init__(self, lam: float | str = 1e5, max_iter: int = 50, tol: float = 1e-3) -> None:
         self.lam = lam
         self.max_iter = max_iter
@@ -121,8 +126,8 @@ def _reweighted(reweight: Reweight, lam: float, max_iter: int, tol: float, y: ja
         return y[0] + (y[-1] - y[0]) * (at / (len(y) - 1))[:, None]  # exact for a flat spectrum
 
     level, span = unit_sized(y.at[order].get(mode="clip") - line(order))
-    advance = Partial(_smooth_and_reweight, reweight, lam, tol, jnp.abs(y).sum(0) / span, level)
-    baseline = iterate(max_iter + 1, advance, level, jnp.ones_like(y, jnp.float32))
+    advance, given = Partial(_smooth_and_reweight, reweight, lam, tol), (jnp.abs(y).sum(0) / span, level)
+    baseline = iterate_in_turn(max_iter + 1, advance, given, level, jnp.ones_like(y, jnp.float32))
     return line(np.arange(len(y))) + span * baseline.at[np.argsort(order)].get(mode="clip")
 
 
@@ -134,8 +139,9 @@ def unit_sized(y: jax.Array) -> tuple[jax.Array, jax.Array]:
 
 
 def _smooth_and_reweight(
-    reweight: Reweight, lam: float, tol: float, area: Any, level: Any, weights: Any, count: Any
+    reweight: Reweight, lam: float, tol: float, given: Any, weights: Any, count: Any
 ) -> Any:
+    area, level = given
     odd = len(level) % 2  # a point of no weight before the first changes nothing
     pairs = (jnp.pad(each, ((odd, 0), (0, 0))).reshape(-1, 2 * level.shape[1]) for each in (level, weights))
     baseline = as_one_kernel(_smooth, *pairs, lam).reshape(len(level) + odd, -1)[odd:]

@@ -211,6 +211,8 @@ def test_fit_drops_suspects_by_name_and_takes_a_blank_from_a_file(cli, cells):
         jr.load("m.jaxraman").preprocessing_.steps_[0].blank_, jr.read("blank.csv").intensity[0]
     )
     assert cli("fit", "cells.npz", "-o", "blank.csv", *options).refused("also an input")
+    assert cli("cluster", "cells.npz", "-k", 2, "-o", "blank.csv", *options[-2:]).refused("also an input")
+    assert cli("embed", "cells.npz", "-o", "blank.csv", *options[-2:]).refused("also an input")
 
 
 def test_any_classifier_that_compare_names_is_fitted_saved_and_used(cli, cells):

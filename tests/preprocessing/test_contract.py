@@ -149,6 +149,15 @@ def test_recipes_share_the_compilations_of_their_steps(raw):
     assert engine._by_tiles._cache_size() == compiled
 
 
+def test_steps_compiled_side_by_side_are_compiled_once(raw, monkeypatch):
+    monkeypatch.setattr(engine, "cores", lambda: 2)
+    compiled = engine._by_tiles._cache_size()
+    result = pp.Recipe([pp.Resample(37), pp.MinMax()]).fit_transform(raw.intensity[:, :91])
+    assert engine._by_tiles._cache_size() == compiled + 2
+    assert result.shape == (len(raw), 37)
+    assert_allclose(np.ptp(result, axis=1), 1)
+
+
 def test_rows_settings_and_instances_share_two_compilations(raw):
     for rows in (1, 2):
         pp.AsLS().fit_transform(raw[:rows])

@@ -28,7 +28,8 @@ def check_outside(output: Path, data: Iterable[str]) -> None:
     """Refuse to write spectra where the next read of `data` would find them beside their originals."""
     target = Path(os.path.realpath(output))
     for source in data:
-        pattern = Path(os.path.realpath(Path(source).expanduser()))
+        if (pattern := Path(os.path.realpath(Path(source).expanduser()))).is_file():
+            continue  # `check_outputs` guards a file that is named.
         depth, is_deep = len(pattern.parts), "**" in source
         if target.is_relative_to(pattern) or fnmatch(
             str(target if is_deep else Path(*target.parts[:depth])), str(pattern).replace("**/", "*")

@@ -97,7 +97,7 @@ def iterate_in_turn(most: int, advance: Callable[..., Any], given: Any, result: 
     next. Each starts from the first one's `state`.
     """
     total = state.shape[-1]
-    if total <= LANES or not _IS_OWN.get():
+    if not _IS_OWN.get() or total <= LANES:
         return iterate(most, Partial(advance, given), result, state)
     waiting = jax.tree.map(jnp.transpose, given)
 

@@ -67,5 +67,5 @@ def tree(cells, tmp_path_factory):
 @pytest.fixture(scope="session")
 def model(tree, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "m.jaxraman"
-    assert run(["fit", str(tree), "-o", str(path), "--steps", "60", "--folds", "0"]) == 0
+    assert run(["fit", str(tree), "-o", str(path), "--folds", "0"]) == 0
     return path

@@ -119,13 +119,13 @@ main()
 
 
 @posix_only
-def test_a_killed_fit_keeps_the_old_model_and_resumes_to_the_same_new_one(
-    cli, python, tree, model, monkeypatch
-):
+def test_a_killed_fit_keeps_the_old_model_and_resumes_to_the_same_new_one(cli, python, tree, monkeypatch):
     from jaxraman.training.checkpoints import Checkpoints
 
     Path("m.jaxraman").write_bytes(b"old")
-    command = ("fit", tree, "-o", "m.jaxraman", "--steps", 60, "--folds", 0)
+    fit = ("fit", tree, "--method", "scdc", "--preprocessing", "SNV", "--steps", 60, "--folds", 0, "-o")
+    command, model = (*fit, "m.jaxraman"), "unbroken.jaxraman"
+    assert cli(*fit, model).status == 0
     assert python("-c", KILLED_FIT, *command).returncode == -signal.SIGKILL
     assert Path("m.jaxraman").read_bytes() == b"old"
 

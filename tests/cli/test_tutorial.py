@@ -15,9 +15,7 @@ def test_the_tutorials_commands_work(cli):
             continue
         for line in block.splitlines():
             _, command, *rest = shlex.split(line)
-            quick = ["--steps", 60] * (command in ("fit", "cluster", "embed")) + ["--folds", 2] * (
-                command == "fit"
-            )
+            quick = ["--steps", 60] * (command in ("cluster", "embed")) + ["--folds", 2] * (command == "fit")
             result = cli(command, *rest, *quick)
             assert result.status == 0, (line, result.err)
             said += result.out

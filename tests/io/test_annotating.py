@@ -61,6 +61,7 @@ def in_order(spectra):
     [
         ({"Patient": CODES, "Group": ILL, "Sex": SEX}, ILL),
         ({"Patient": CODES, "Gender": SEX, "Group": KIND}, KIND),
+        ({"ID": WHO, "Group": KIND}, KIND),
         ({"Sex": SEX, "Gruppe": ILL}, ILL),
         ({"Patient": CODES, "Sample type": FLUID, "Diagnosis": KIND}, KIND),
         ({"Tissue type": FLUID, "Cohort": ILL, "Smoker": SEX}, ILL),
@@ -131,6 +132,12 @@ def test_spellings_are_joined_in_files_and_arrays(table, usual, slip):
 )
 def test_the_repeats_of_a_sample_are_one_group(table, columns):
     assert partition(jr.read(table(columns | {"Class": KIND})).groups) == partition(WHO)
+
+
+def test_a_name_that_numbers_its_spots_names_a_sample_however_unlike_they_are(save, tmp_path):
+    for row, who in enumerate(WHO):
+        save(zip(AXIS, np.roll(Y[0], row), strict=True), f"data/{KIND[row]}/K{who}_spot{VISIT[row]}.txt")
+    assert sorted(jr.read(tmp_path / "data").groups) == CODES
 
 
 def test_a_group_column_coarser_than_the_samples_is_followed(table):

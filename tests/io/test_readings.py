@@ -38,6 +38,11 @@ def lines(columns, way):
         ([("Raw intensity", RAW), ("Baseline", DARK), ("Baseline-corrected intensity", Y[0])], Y[0]),
         ([("Dunkel", DARK), ("Messung", RAW), ("Netto", Y[0])], Y[0]),
         ([("Intensity", Y[0]), ("Std. dev.", DARK)], Y[0]),
+        ([("Mean", Y[0]), ("StdDev", DARK)], Y[0]),
+        ([("a", Y[0]), ("b", Y[1]), ("Average", Y[:2].mean(0)), ("SD", Y[:2].std(0))], Y[:2]),
+        ([("poor", Y[0]), ("average", Y[1]), ("good", Y[2])], Y[:3]),
+        ([("Intensity", Y[0]), ("Baseline", DARK), ("Smoothed", Y[1])], Y[0]),
+        ([("S", RAW), ("D", DARK), ("S_D", Y[0])], Y[0]),
         ([("Dark", DARK), ("White", WHITE), ("Scope", RAW), ("Reflectance (%)", PERCENT)], PERCENT),
         ([("Ref", WHITE), ("Sample", RAW), ("%T", PERCENT), ("Abs", ABSORBANCE)], ABSORBANCE),
         ([("A", ABSORBANCE), ("T", PERCENT / 100)], ABSORBANCE),
@@ -65,6 +70,17 @@ def test_the_result_of_a_reading_is_its_spectrum(save, columns, expected, way):
     spectra = jr.read(save(lines([("Raman shift", SHIFT), *columns], way)))
     assert_array_equal(spectra.axis, SHIFT)
     assert_allclose(spectra.intensity, np.atleast_2d(expected))
+
+
+def test_a_last_row_of_means_is_no_sample(save):
+    rows = [["Sample", *SHIFT], ["a", *Y[0]], ["b", *Y[1]], ["Mean", *Y[:2].mean(0)]]
+    assert list(jr.read(save(rows)).names) == ["a", "b"]
+
+
+def test_an_axis_in_the_last_column(save):
+    spectra = jr.read(save(zip(*Y[:3], SHIFT, strict=True)))
+    assert_array_equal(spectra.axis, SHIFT)
+    assert_array_equal(spectra.intensity, Y[:3])
 
 
 def test_a_first_spectrum_named_x(save):

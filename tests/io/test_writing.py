@@ -57,6 +57,7 @@ def any_spectra(draw):
 @given(spectra=any_spectra())
 @example(spectra=jr.Spectra(np.zeros((3, 2)), [400, 500], names=["a", "b", "Total"]))
 @example(spectra=jr.Spectra([0, 0], [0, 1], labels=["a\r\nb"], names=["a;b\tc"]))
+@example(spectra=jr.Spectra(np.zeros((2, 2)), [0, 1], labels=["X", "400"], names=["a", "400"]))
 def test_what_is_written_reads_back_whole(tmp_path_factory, suffix, spectra):
     path = tmp_path_factory.getbasetemp() / f"round_trip.{suffix}"
     jr.write(spectra, path)

@@ -19,7 +19,10 @@ from jaxraman.spectra import Spectra
 _ORDER = ("subject", "group", "sample", "name", "code", "replicate", "repeat")
 _IN_A_NAME = {
     "subject": re.compile(rf"(?i)(?<![a-z])((?:{PERSONS})[ _-]?\d+)"),
-    "sample": re.compile(r"(?i)^(.*(?<![a-z])(?:sample|specimen|isolate)[ _-]?\d+)"),
+    "sample": re.compile(
+        r"(?i)^(.*(?<![a-z])(?:sample|specimen|isolate)[ _-]?\d+|"
+        rf".*\d(?=[\W_]*(?:{REPEATS})[\W_]*\d+(?:\.\w+)?$))"
+    ),
 }
 _LAST_NUMBER = re.compile(rf"(?i)(.+?)(?:[\W_]*(?:{REPEATS})[\W_]*|[\W_]+r?)(\d+|[a-z])(\.[a-z]\w*)?$")
 _SUFFIX = re.compile(r"\.[A-Za-z]\w{0,3}$")
@@ -189,7 +192,7 @@ def _words_in(names: Any, label: Field | None) -> list[Field]:
 
 
 def _in_names(names: Any, label: Field | None, counters: list[Field]) -> list[Field]:
-    """Samples from names such as "patient7_spot2.txt", or "K7_2" beside a column that numbers repeats."""
+    """Samples from names such as "patient7_b.txt" and "K7_spot2.txt", or "K7_2" beside a count of repeats."""
     found = []
     patterns = [
         *_IN_A_NAME.items(),

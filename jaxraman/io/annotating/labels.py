@@ -128,7 +128,7 @@ def _rank(field: Field, fields: list[Field]) -> int | None:
     if heading == "species":
         return _SPECIES
     if field.role == "group":  # In a clinical table it is the arm of the study.
-        units = with_role(fields, "subject", "sample")
+        units = with_role(fields, "subject", "sample") + [f for f in fields if plain(f.heading) == "id"]
         is_arm = len(field.distinct) <= 10 and any(u.lies_within(field) and u.divides(field) for u in units)
         is_worded = names_classes(field.distinct) and not any(re.search(r"[/\d]", v) for v in field.distinct)
         return _NAMES_CLASSES if is_worded else _GUESS if is_arm else None

@@ -40,7 +40,7 @@ _ROLES = {
     "label": r"(class|true)?labels?|class(e|es|name|id)?|targets?|klasse|clase|[eé]tiquette|etiqueta",
     "kind": rf"species|strain|category|variety|genus|{FINDINGS}|(?!file|data)\w*(type|class|label)",
     "group": rf"(study|treatment)?(group|groupe|gruppe|grupo){_ID}",
-    "subject": rf"({PERSONS}){_ID}|pid",
+    "subject": rf"({PERSONS}){_ID}|pid|mrn",
     "sample": rf"(sample|specimen|isolate|biopsy|probe|proben|[eé]chantillon|muestra|campione){_ID}",
     "replicate": rf"({BATCHES}|{_REPLICATES}){_ID}",
     "instrument": rf"({INSTRUMENTS}){_ID}",

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from jaxraman.errors import ReadError
 from jaxraman.io.axes import is_axis, is_index, is_regular, repeats_often
+from jaxraman.io.axis_like import is_axis_like
 from jaxraman.io.block import Block, NotSpectraError, tell
 from jaxraman.io.options import Options, option
 from jaxraman.io.tables.columns import read_columns
@@ -30,6 +31,8 @@ def table_blocks(table: Table, options: Options) -> list[Block]:
         check_not_peaks(table)
     row = _axis_row(table) if layout in (None, "rows") else None
     axes = _axis_columns(table) if layout in (None, "columns") else []
+    if not axes and not row and layout in (None, "columns") and options.axis is None:
+        axes = _last_column_if_axis(table)
     layout = layout or _layout(table, row, axes, options)
     if layout == "long":
         blocks = read_long(table, options)
@@ -92,6 +95,11 @@ def _axis_columns(table: Table) -> list[int]:
     pairs = columns[::2]
     alternate = len(columns) % 2 == 0 and all(_is_another_axis(values[:, c], first) for c in pairs[1:])
     return pairs if alternate else columns[:1]
+
+
+def _last_column_if_axis(table: Table) -> list[int]:
+    last = table.data_columns[-1:] if len(table.values) >= _FEWEST_LIKELY_POINTS else []
+    return [c for c in last if c and is_axis_like(table.values[:, c]) and _is_spectral(table.values[:, c])]
 
 
 def _is_another_axis(values: NDArray[Any], first: NDArray[Any]) -> bool:

@@ -33,13 +33,15 @@ _RAW = r"raw|sample|scope|light|measured|original|uncorrected|roh(daten)?"
 _FILLERS = re.compile(
     r"\b(raman|ccd|counts?|cts|data|intensit\w+|signal|current|values?|a u|au|y)\b|spe[ck]tr\w+"
 )
+_MEAN = re.compile(r"(?i)\W*(mean|average|avg|median|mittelwert|moyenne)(?![a-z])")
 # The first that fits a heading, once its numbers, unit and fillers are gone.
 _STAGES = {
     "aside": r"std( ?dev)?|sd|stdev|sigma|err(or)?|uncertainty|noise|residuals?|fit(ted)?|irradiance.*",
+    "derived": r"smoothed|normali[sz]ed|\w* ?derivative",
     "absorbance": r"(.* )?(abs|absorban[cz]e?|absorption|extinction|od|log r|kubelka munk)( .*)?",
     "ratio": r"(.* )?(transmi\w+|trans|reflect\w+|refl|% ?(t|tr|r)|(t|tr|r) ?%)( .*)?",
     "corrected": rf"(.* )?(\w*(?<!un)corrected|corr|\w*subtracted|sub|processed|korrigiert|minus)( .*)?|"
-    rf"result|final|net|diff(erence)?|({_RAW})? ?- ?({_BLANK})",
+    rf"result|final|net|diff(erence)?|({_RAW})? ?- ?({_BLANK})|s ?[- ] ?[db]",
     "blank": rf"({_BLANK})( ({_BLANK}))?",
     "raw": rf"{_RAW}|.* raw|raw .*",
     "intensity": r"",
@@ -76,6 +78,8 @@ def results(headings: Sequence[str], line: Line, is_raman: bool) -> list[int]:
     everything = list(range(len(headings)))
     if len(headings) < 2:
         return everything
+    if kept := without_summaries(headings, line):
+        return kept
     is_few = len(headings) <= _MOST_STAGES or all(map(_stage, headings))
     stages = list(map(_stage, headings)) if is_few else [None]
     kept = _by_heading(headings, stages, line, is_raman) if is_few else None
@@ -92,6 +96,24 @@ def results(headings: Sequence[str], line: Line, is_raman: bool) -> list[int]:
         return everything
     taken = listed(headings[i].strip() or f"number {i + 1}" for i in kept)
     tell(f"Of the stages or forms of one reading, {taken} was read; {option('dataset')} chooses another.")
+    return kept
+
+
+def without_summaries(headings: Sequence[str], line: Line) -> list[int] | None:
+    """The replicates beside their own mean and spread, or the mean if it has only its spread beside it."""
+    if not (means := [i for i, heading in enumerate(headings) if _MEAN.match(heading)]):
+        return None
+    others = [i for i, heading in enumerate(headings) if i not in means and _stage(heading) != "aside"]
+    if others:
+        some = np.nan_to_num([line(i)[:_FEWEST_POINTS] for i in others])
+        centres = np.stack([some.mean(0), np.median(some, 0)])
+        if not all(_is_close(np.nan_to_num(line(i)[:_FEWEST_POINTS]), centres).any() for i in means):
+            return None
+    kept = others or means
+    if not (left_out := sorted(set(range(len(headings))) - set(kept))):
+        return None
+    named = listed(headings[i].strip() for i in left_out)
+    tell(f"What sums up the spectra was not read as one: {named}; {option('dataset')} chooses it.")
     return kept
 
 

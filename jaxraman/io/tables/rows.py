@@ -15,7 +15,7 @@ from jaxraman.io.tables.cells import is_number, number, spoilt
 from jaxraman.io.tables.fields import Field, described, is_called, is_chosen
 from jaxraman.io.tables.headings import axis_rank, role
 from jaxraman.io.tables.orange import unmarked
-from jaxraman.io.tables.readings import results, true_axis
+from jaxraman.io.tables.readings import results, true_axis, without_summaries
 from jaxraman.io.tables.table import Table
 
 _WORDED_NUMBER = re.compile(r"([^\d+-]{0,20}?)(-?\d+(?:[.,]\d+)?)(\D{0,10}(?:1\)?|1/cm\)?)?)")
@@ -107,8 +107,12 @@ def read_rows(table: Table, found: AxisRow | None, options: Options) -> list[Blo
     rows = list(range(count - 1, len(intensity)))
     if options.dataset is not None and side:
         rows = [row for row in rows if is_called(options.dataset, side.cells[row], -1)] or rows
-    elif side and side.role in (None, "x", "aside"):
-        kept = results(names[count:], lambda index: line(count + index), axis_rank(names[best]) == 0)
+    elif side:
+        named = names[count:], lambda index: line(count + index)
+        if side.role in (None, "x", "aside"):
+            kept = results(*named, axis_rank(names[best]) == 0)
+        else:
+            kept = without_summaries(*named) or list(range(len(rows)))
         rows = [rows[index] for index in kept]
     axis = line(best)
     if len(rows) < len(intensity):

@@ -130,7 +130,9 @@ def body_span(row: Callable[[int], list[str]], count: int, model: list[str], dec
         return any(role(cell) or axis_rank(cell) is not None for cell in headings)
 
     def is_axis_name(cells: list[str]) -> bool:
-        return any(axis_rank(cell) is not None for cell in cells[:_MOST_DESCRIBING])
+        """A column of units has one in every row, which says nothing."""
+        pairs = zip(cells[:_MOST_DESCRIBING], model, strict=False)
+        return any(axis_rank(cell) is not None and cell != usual for cell, usual in pairs)
 
     def is_above_an_axis(index: int) -> bool:
         """Whether the first column runs one way from here on, as no list of labels or of names does."""

@@ -90,7 +90,7 @@ def _through_every_iteration(most: int, primals: Any, tangents: Any) -> Any:
         return jax.jvp(bounded, primals, tangents)
 
 
-def iterate_in_turn(most: int, advance: Callable[..., Any], given: Any, result: Any, state: Any) -> Any:
+def iterate_in_turn(most: int, advance: Partial, given: Any, result: Any, state: Any) -> Any:
     """`iterate` with ``advance(given, state, count)``, for spectra whose iterations differ widely in number.
 
     In our own CPU program `LANES` of them iterate at a time, and one that has settled gives its lane to the
@@ -98,7 +98,7 @@ def iterate_in_turn(most: int, advance: Callable[..., Any], given: Any, result: 
     """
     total = state.shape[-1]
     if not _IS_OWN.get() or total <= LANES:
-        return iterate(most, Partial(advance, given), result, state)
+        return iterate(most, Partial(advance.func, *advance.args, given), result, state)
     waiting = jax.tree.map(jnp.transpose, given)
 
     def take(array: jax.Array, index: jax.Array, axis: int) -> jax.Array:

@@ -24,7 +24,8 @@ def test_the_tutorials_commands_work(cli):
     assert len(samples) == 3 and list(samples.best_guess) == ["strain_1", "strain_2", "strain_3"]
     truth = pd.read_csv("batch.csv").groupby("Sample")["Glucose (g/L)"].first()
     amounts = pd.read_csv("amounts.csv", index_col="name")
-    assert (amounts.Glucose - truth).abs().max() < 0.4 and set(amounts.Glucose_unit) == {"g/L"}
+    # Reading the band's height alone would err by 0.14, and the amounts span 10.
+    assert ((amounts.Glucose - truth) ** 2).mean() ** 0.5 < 0.2 and set(amounts.Glucose_unit) == {"g/L"}
     page = Path("glucose.html").read_text("utf-8")
     assert all(part in page for part in ("Predicted against reference", "tuned PLS", "Residuals by group"))
     assert abs(int(re.search(r"(?s)Strongest bands.*?<td>Glucose</td><td>(\d+)", page)[1]) - 1125) < 12

@@ -137,8 +137,10 @@ def test_the_function_works_in_a_callers_float32_program(step, raw):
     # A longer step would cross the small jumps where a spectrum takes one more iteration.
     above, below = (chain.run(x[:5] + sign * 0.002 * direction) for sign in (1, -1))
     differences = (above - below) @ probe / 0.004
-    share = 0.06 if isinstance(step, pp.GaussianLorentzian) else 0.01  # Its fit stops short in flat valleys.
-    assert_allclose(gradients[:5] @ direction, differences, atol=share * np.abs(differences).max())
+    errors = np.abs(gradients[:5] @ direction - differences) / np.abs(differences).max()
+    # In a flat valley its float32 fit stops short, at a place that depends on the processor's rounding.
+    typical, worst = (0.03, 0.1) if isinstance(step, pp.GaussianLorentzian) else (0.01, 0.01)
+    assert np.median(errors) < typical and errors.max() < worst
 
 
 def test_recipes_share_the_compilations_of_their_steps(raw):
@@ -149,11 +151,11 @@ def test_recipes_share_the_compilations_of_their_steps(raw):
     assert engine._by_tiles._cache_size() == compiled
 
 
-def test_steps_compiled_side_by_side_are_compiled_once(raw, monkeypatch):
+def test_steps_compiled_side_by_side_are_compiled_once(raw, monkeypatch, caplog):
     monkeypatch.setattr(engine, "cores", lambda: 2)
-    compiled = engine._by_tiles._cache_size()
+    caplog.set_level("DEBUG", "jax._src.dispatch")
     result = pp.Recipe([pp.Resample(37), pp.MinMax()]).fit_transform(raw.intensity[:, :91])
-    assert engine._by_tiles._cache_size() == compiled + 2
+    assert caplog.text.count("Finished XLA compilation of jit(_by_tiles)") == 2
     assert result.shape == (len(raw), 37)
     assert_allclose(np.ptp(result, axis=1), 1)
 

@@ -31,7 +31,8 @@ def table_blocks(table: Table, options: Options) -> list[Block]:
         check_not_peaks(table)
     row = _axis_row(table) if layout in (None, "rows") else None
     axes = _axis_columns(table) if layout in (None, "columns") else []
-    if not axes and not row and layout in (None, "columns") and options.axis is None:
+    is_chance = not row or (row.in_body and len(row.axis) < 8)  # A few numbers often happen to rise.
+    if not axes and is_chance and layout in (None, "columns") and options.axis is None:
         axes = _last_column_if_axis(table)
     layout = layout or _layout(table, row, axes, options)
     if layout == "long":

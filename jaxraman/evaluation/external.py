@@ -35,7 +35,7 @@ def score_answers(classes: NDArray[Any], answers: pd.DataFrame, spectra: Spectra
     truth, unknown = codes[own[rows]], (answers["label"] != answers["best_guess"]).to_numpy()
     protocol = [f"Balanced accuracy on {len(rows):,} labelled spectra, {counted}.", _CONDITION]
     if count := unknown[rows].sum():
-        protocol.append(f"The {count:,} called unknown count by their best guess.")
+        protocol.append(f"Those called unknown ({count:,}) count by their best guess.")
     if len(absent := np.delete(classes, truth)):
         protocol.append(f"Not tested, for want of spectra: {listed(absent)}.")
     if (foreign := (own >= 0) & (codes[own] < 0)).any():
@@ -113,6 +113,8 @@ def _independent(spectra: Spectra, rows: Rows) -> tuple[Rows, pd.DataFrame, str]
         units, grouped = group_units(spectra.groups, units)
     if by_group := bool(grouped[rows].all()):
         counted = f"in {len(np.unique(units[rows])):,} groups"
+    elif not grouped[rows].any():
+        counted = "which have no groups and count as independent"
     else:
         counted = f"of which the {(~grouped[rows]).sum():,} with no group count as independent"
     return units[rows], named(spectra, rows, by_group), counted

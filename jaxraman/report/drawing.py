@@ -16,7 +16,7 @@ from jaxraman.spectra.labels import encode_labels
 ACCENT, SOFT, FAINT = "#1f5fa8", "#5b6675", "#c9ced6"
 WIDE = 9.9
 _LONGEST_NAME = 26
-_MOST_IN_A_LEGEND = 60
+_MOST_IN_A_LEGEND, _MOST_IN_A_COLUMN = 60, 16
 
 
 def canvas(ax: Axes | None, width: float, height: float) -> Axes:
@@ -60,14 +60,20 @@ def classes_of(labels: Any, count: int) -> tuple[NDArray[Any], NDArray[np.int32]
 
 
 def class_legend(ax: Axes, classes: Sequence[Any] | NDArray[Any], grey: str | None = None) -> None:
-    """Name the colours beside `ax`; `grey` is what to call spectra of no class, if there are any."""
+    """Name the colours beside or under `ax`; `grey` is what to call spectra of no class, if there are any."""
     names = [*map(plain, classes), *([grey] if grey else [])]
-    if 0 < len(classes) <= _MOST_IN_A_LEGEND:
-        handles = [Patch(color=colour) for colour in colours(len(classes))[: len(names)]]
-        layout: dict[str, Any] = {"ncols": -(-len(names) // 21), "handlelength": 1, "columnspacing": 1}
-        ax.legend(
-            handles, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9, **layout
-        )
+    if not 0 < len(classes) <= _MOST_IN_A_LEGEND:
+        return
+    handles = [Patch(color=colour) for colour in colours(len(classes))[: len(names)]]
+    style: dict[str, Any] = {"handlelength": 1, "columnspacing": 1, "frameon": False, "fontsize": 9}
+    figure, columns = ax.get_figure(root=True), -(-len(names) // _MOST_IN_A_COLUMN)
+    if columns > 1 and figure and len(figure.axes) == 1 and figure.get_constrained_layout():
+        # Beside the plot, several columns of names would leave it no room.
+        columns = int(figure.get_figwidth() / (0.45 + 0.07 * max(map(len, names))))
+        figure.set_figheight(figure.get_figheight() + 0.19 * -(-len(names) // columns))
+        figure.legend(handles, names, loc="outside lower center", ncols=columns, **style)
+    else:
+        ax.legend(handles, names, loc="upper left", bbox_to_anchor=(1, 1), ncols=columns, **style)
 
 
 def label_axis(ax: Axes, spectra: Spectra) -> None:

@@ -1,5 +1,6 @@
 """The parts of the axis that decide each class or amount, for any model."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -83,7 +84,8 @@ def _amount_importance(model: Any, spectra: Spectra) -> Spectra:
     probed, importance = known.intensity[sample_rows(len(known), _PROBED_A_CLASS)], []
     for column, own in enumerate(pure):
         altered = (probed[:, None] + own * windows).reshape(-1, spectra.shape[1])
-        found = model.predict(Spectra(altered, spectra.axis, unit=spectra.unit))
+        with warnings.catch_warnings(action="ignore"):  # that our own probes are outside the model
+            found = model.predict(Spectra(altered, spectra.axis, unit=spectra.unit))
         found = np.reshape(found, (len(probed), len(windows), -1))[..., column]
         importance.append((found[:, 1:] - found[:, :1]).mean(axis=0) / spread.iloc[column])
     return Spectra(importance, centres, names, unit=spectra.unit)

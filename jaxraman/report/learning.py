@@ -58,7 +58,7 @@ def more_labels(spectra: Spectra) -> list[Section]:
     ax.set(xscale="log", xlabel="Labels a class in training", ylabel="Balanced accuracy")
     ax.set_xticks(counts, [f"{count:g}" for count in counts])
     ax.xaxis.set_minor_locator(NullLocator())
-    ax.yaxis.set_major_formatter(PercentFormatter(1, 0))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
     verdict = (
         "It is still rising, so more labels would probably help."
         if values[-1] - values[-2] >= _A_GAIN

@@ -32,7 +32,7 @@ def plot_embedding(
     rows = np.random.default_rng(0).permutation(sample_rows(len(points), _MOST_POINTS))
     rows = rows[np.argsort(codes[rows] >= 0, kind="stable")]
     palette = colours(len(classes)) if len(classes) else colours(1)[:1]
-    ax = canvas(ax, WIDE if len(classes) > 20 else 8, 5.4)
+    ax = canvas(ax, 8, 5.4)
     size = np.clip(12_000 / len(rows), 1.5, 26)
     ax.scatter(
         points[rows, 0], points[rows, 1], s=size, c=palette[codes[rows]], lw=0, alpha=0.85, rasterized=True

@@ -74,7 +74,7 @@ def _of_classes(model: Any, spectra: Spectra, answers: pd.DataFrame, samples: An
             (sure, "Confidence image", "The probability of the likeliest class."),
             *_novelty_image(spectra, answers),
         ]
-        sections.append(images(spectra, pictures))
+        sections.insert(1, images(spectra, pictures))
     return sections
 
 
@@ -113,7 +113,7 @@ def _of_amounts(
             (plot_image(spectra, amount_columns(answers, number)[:, 0], name), f"Image of {name}", caption)
             for number, name in enumerate(names)
         ]
-        sections.append(images(spectra, pictures + _novelty_image(spectra, answers)))
+        sections.insert(1, images(spectra, pictures + _novelty_image(spectra, answers)))
     return sections
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import is_regressor
 
+from jaxraman.auto.candidates import recipes
 from jaxraman.auto.classifier import AutoClassifier
 from jaxraman.auto.identification import identify
 from jaxraman.estimators import GNNE
@@ -142,15 +143,12 @@ def _bands(model: Any, spectra: Spectra) -> Section:
 
 
 def _map_of(sample: Spectra, model: Any) -> list[Section]:
-    """The embedding of the spectra as `model` sees them."""
+    """The embedding of the preprocessed spectra. A classifier's features could part random labels."""
     if len(sample) < _FEWEST_TO_EMBED:
         return []
-    drawer = GNNE(steps=getattr(model, "steps", None), random_state=0)
-    if isinstance(model, AutoClassifier):
-        points = drawer.set_params(features="spectra").fit_transform(model.whitened(sample))
-    else:
-        points = drawer.set_params(preprocessing=model.preprocessing).fit_transform(sample)
-    return [_embedding(points, sample, "GNNE")]
+    step = next(iter(recipes(model.preprocessing, sample.shape[1]).values()))
+    drawer = GNNE(preprocessing=step, steps=getattr(model, "steps", None), random_state=0)
+    return [_embedding(drawer.fit_transform(sample), sample, "GNNE")]
 
 
 def _embedding(points: NDArray[Any], spectra: Spectra, method: str) -> Section:

@@ -110,6 +110,8 @@ def _class_scores(title: str, counted: str, validation: Validation) -> Section:
     if validation.baseline_probabilities is not None:
         cards.append(score_card("Logistic regression", validation.baseline))
     caption = f"{counted} counted by their true and predicted class; the shade is the share of the row."
+    if (deals := len(validation.rows) // len(np.unique(validation.rows))) > 1:
+        caption += f" Each is counted in all {deals} deals of the folds."
     name = "Confusion matrix" if counted == "Spectra" else "Confusion of samples"
     tables = {"Each class against the rest, with 95% intervals": validation.cells()}
     return Section(title, validation.protocol, cards, [[(plot_confusion(validation), name, caption)]], tables)

@@ -16,6 +16,7 @@ from jaxraman.report.demonstration import simulated_study
 from jaxraman.report.drawing import colours
 from jaxraman.report.learning import learning_curve
 from jaxraman.report.map_figures import maps_in
+from jaxraman.report.runs import _map_of
 
 
 @pytest.fixture(scope="module")
@@ -93,6 +94,26 @@ def test_maps_that_share_positions_are_told_apart():
 @pytest.mark.parametrize("count", [2, 9, 10, 30])
 def test_every_class_has_its_own_colour(count):
     assert len(np.unique(colours(count).round(2), axis=0)) == count + 1
+
+
+def test_many_names_leave_an_image_its_room():
+    names = [f"Staphylococcus strain {number}" for number in range(55)]
+    ax = report.plot_class_image(
+        jr.Spectra(np.eye(55), range(55), names, coordinates=np.c_[np.divmod(range(55), 5)])
+    )
+    ax.figure.draw_without_rendering()
+    legend = ax.figure.legends[0].get_window_extent()
+    assert ax.get_position().width > 0.7 and not legend.overlaps(ax.get_window_extent())
+    assert ax.figure.bbox.contains(*legend.min) and ax.figure.bbox.contains(*legend.max)
+
+
+def test_a_fits_map_owes_nothing_to_the_labels():
+    spectra = jr.datasets.simulate(2, 9, 120, n_batches=2, separation=6)
+    maps = []
+    for labels in (spectra.labels, list("ab" * 9)):
+        model = jr.AutoClassifier(steps=60).fit(spectra, labels)
+        maps.append(_map_of(spectra, model)[0].figures[0][0][0].collections[0].get_offsets())
+    np.testing.assert_array_equal(*maps)
 
 
 def test_the_demo_trains_on_five_labels_a_class_and_none_of_the_test_batches():

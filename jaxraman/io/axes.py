@@ -57,8 +57,8 @@ def is_axis(values: NDArray[Any]) -> bool:
 
 def repeats_often(values: NDArray[Any]) -> bool:
     """Whether more values recur than rounding or overlapping windows explain."""
-    values = values[np.isfinite(values)]
-    return len(np.unique(values)) < 0.9 * len(values)
+    values = np.sort(values[np.isfinite(values)])  # `np.unique` would import numpy.ma, which takes longer
+    return bool((np.diff(values) == 0).sum() > 0.1 * len(values))
 
 
 def default_unit(axis: NDArray[Any]) -> str:

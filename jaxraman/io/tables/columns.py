@@ -63,12 +63,13 @@ def _axes_and_spectra(table: Table, axes: list[int], dataset: str | None) -> tup
             there = listed(_name(table, c) or c + 1 for c in columns)
             raise ReadError(f"it has no column for {option('dataset', dataset)}; it has {there}.")
         return axes, chosen
+    names = {c: _name(table, c) for c in (*axes, *columns)}
     if len(axes) == 1 < len(columns):
         lines = [*axes, *columns]
-        best, count = true_axis([_name(table, c) for c in lines], lambda i: table.values[:, lines[i]])
+        best, count = true_axis([names[c] for c in lines], lambda i: table.values[:, lines[i]])
         axes, columns = (axes if axes[0] in table.named_axes else [lines[best]]), lines[count:]
     is_raman = bool(axes) and table.named_axes.get(axes[0]) == 0
-    kept = results([_name(table, c) for c in columns], lambda i: table.values[:, columns[i]], is_raman)
+    kept = results([names[c] for c in columns], lambda i: table.values[:, columns[i]], is_raman)
     return axes, [columns[index] for index in kept]
 
 

@@ -1,6 +1,7 @@
 """A table cut out of its surroundings: header rows, then a body of numbers and text."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -103,6 +104,9 @@ class Table:
 
 def numeric_columns(cells: list[str], decimal: str) -> list[int]:
     """The columns in which a row has numbers."""
+    if decimal == "." and "_" not in "".join(cells):
+        with suppress(ValueError):  # Most rows of a wide table hold nothing else.
+            return [column for column, value in enumerate(map(float, cells)) if value == value]
     return [column for column, cell in enumerate(cells) if is_number(number(cell, decimal))]
 
 

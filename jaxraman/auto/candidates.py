@@ -27,7 +27,12 @@ NETWORKS = ("scdc", "ramannet")
 # Fewer points than this are a list of band heights, with no baseline or spike to find.
 _FEWEST_POINTS = 32
 _POOL_SHARE = 1 / 3
-_CORRECTED, _DESPIKED = "baseline removal", "despiking alone"
+_CORRECTED, _STANDARDISED, _DESPIKED = "baseline removal", "standardising", "despiking alone"
+_KERNEL_VIEWS = {
+    _CORRECTED: ("whitened", "snv", "roots"),
+    _STANDARDISED: ("whitened", "snv", "slopes", "broad slopes"),
+    _DESPIKED: ("unscaled slopes", "as measured"),
+}
 
 
 class Candidate(NamedTuple):
@@ -50,7 +55,7 @@ def recipes(preprocessing: Any, points: int) -> dict[str, Step]:
     return {
         _CORRECTED: recipe("raman"),
         "a first derivative": Recipe([Despike(), SavitzkyGolay(11, 2, deriv=1), SNV()]),
-        "standardising": Recipe([Despike(), SNV()]),
+        _STANDARDISED: Recipe([Despike(), SNV()]),
         _DESPIKED: Recipe([Despike()]),
     }
 
@@ -81,7 +86,7 @@ def candidates(
     """Unfitted models of one kind, each after a recipe; a network trains for `length` steps."""
     names = list(steps)[: 3 if not can_choose else 4 if kind == "linear" else 2]
     if kind == "kernel" and len(steps) > 1:
-        names = [_CORRECTED, _DESPIKED]
+        names = list(_KERNEL_VIEWS)
     elif kind == "self-training":
         names = [*list(steps)[:3], names[0]]
     found = []
@@ -89,11 +94,11 @@ def candidates(
         settings: dict[str, Any] = {"preprocessing": clone(steps[name])}
         if kind in NETWORKS:
             settings |= {"random_state": seed + number, "steps": length}
-        elif kind == "kernel":
-            settings |= {"has_background": name != _CORRECTED, "whitened": name != _DESPIKED}
+        elif kind == "kernel" and len(steps) > 1:
+            settings["views"] = _KERNEL_VIEWS[name]
         elif kind == "self-training":
             settings["roots"] = number == len(names) - 1
-        preference = {"linear": 0.5, "kernel": 2.0}.get(kind, 1.0)
+        preference = 0.5 if kind == "linear" or name == _DESPIKED else 2.0 if kind == "kernel" else 1.0
         found.append(Candidate(kind, name, preference, getattr(jaxraman, MODELS[kind])(**settings)))
     return found
 

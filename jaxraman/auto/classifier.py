@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, clone
 from sklearn.utils import check_random_state
 
-from jaxraman._runtime.blocks import SAMPLE_ROWS, sample_each, sample_rows
+from jaxraman._runtime.blocks import sample_each, sample_rows
 from jaxraman.auto import adapting, blending, drifting, novelty
 from jaxraman.auto.candidates import Candidate, candidates, fit_and_hold_out, kinds_of, recipes, usual_kinds
 from jaxraman.errors import InputError, listed
@@ -19,11 +19,13 @@ from jaxraman.features import drift, maps
 from jaxraman.features.prepared import Prepared
 from jaxraman.model.predictor import Blend, Predictor
 from jaxraman.spectra import Spectra
+from jaxraman.spectra.folds import group_units
 from jaxraman.spectra.labels import as_labels, is_labelled
 from jaxraman.tasks.classes import Classes
 
 _LABELS_A_CLASS_TO_CHOOSE = 10
-# With fewer held-out errors than this, a network has nothing to add.
+# Below either of these, a network adds nothing to the kernels.
+_LABELS_WORTH_A_NETWORK = 20_000
 _ERROR_WORTH_A_NETWORK = 0.02
 _DRIFT_ROWS = 512
 
@@ -38,7 +40,7 @@ class AutoClassifier(ClassifierMixin, Estimator):
 
     Args:
         models: any of "kernel", "self-training", "scdc", "ramannet" and "linear". "auto" takes the kernels,
-            self-training if labels are few or spectra unlabelled, and RamanNet too if over 4,096 are
+            self-training if labels are few or spectra unlabelled, and RamanNet too if over 20,000 are
             labelled and the kernels make errors.
         preprocessing: "auto" to choose; or a recipe's name, a step, or None.
         steps: training steps of each network, in place of its default.
@@ -65,7 +67,8 @@ class AutoClassifier(ClassifierMixin, Estimator):
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
         """Train on the spectra `X`. `y` and `groups` default to those that `Spectra` carry."""
         whole = Prepared.of(X)
-        return self._fit(whole, self._begin(whole, y), groups)
+        self._learn_limits(whole, *self._blend(whole, y, groups))
+        return self
 
     def assess(self, X: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """`predict_proba`, and each spectrum's novelty: 0 is typical, and above 1 is unlike the training."""
@@ -122,93 +125,83 @@ class AutoClassifier(ClassifierMixin, Estimator):
         self._check_fitted()
         if not hasattr(self, "memory_"):
             raise InputError("This model's file keeps no training spectra to adapt; fit it again first.")
-        moved, labels = clone(self), getattr(standards, "labels", None) if y is None else y
-        x = moved._fit_input(standards)
-        if (
-            labels is None
-            or len(labels := as_labels(labels)) != len(x)
-            or not (known := is_labelled(labels)).any()
-        ):
-            raise InputError(f"The {len(x)} standards need a label each.")
+        x = (moved := clone(self))._fit_input(standards)
+        known, one_hot = self._known(getattr(standards, "labels", None) if y is None else y, len(x))
+        groups, units = getattr(standards, "groups", None), np.arange(len(one_hot))
+        if groups is not None:
+            units = np.unique(group_units(groups[known], units)[0], return_inverse=True)[1]
+        carried = adapting.carry_over(self.memory_, moved, x[known], one_hot, units)
+        joined: Any = carried.x
+        if moved.axis_ is not None:
+            joined = Spectra(joined, moved.axis_[slice(*carried.window)], unit=str(moved.unit_))
+        whole, labels = Prepared(joined), self.classes_[carried.y.argmax(axis=1)]
+        moved._learn_limits(whole, *moved._blend(whole, labels, carried.units, carried.weights))
+        moved.summary_ += f" Adapted to {len(one_hot)} standards."
+        return moved
+
+    def _fit_to_score(self, X: Any, y: Any) -> Self:
+        self.members_ = self._blend(Prepared.of(X), y, None)[0]
+        return self
+
+    def _known(self, labels: Any, count: int) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
+        """Which of `count` standards have a label, and their one-hot classes."""
+        labels = None if labels is None else as_labels(labels)
+        if labels is None or len(labels) != count or not (known := is_labelled(labels)).any():
+            raise InputError(f"The {count} standards need a label each.")
         one_hot = labels[known, None].astype(str) == self.classes_.astype(str)
         if len(strays := np.unique(labels[known][~one_hot.any(axis=1)].astype(str))):
             raise InputError(f"The model has no class {listed(strays)}; it has {listed(self.classes_)}.")
-        groups = getattr(standards, "groups", None)
-        units = (
-            np.arange(known.sum())
-            if groups is None
-            else np.unique(groups[known].astype(str), return_inverse=True)[1]
-        )
-        carried = adapting.carry_over(self.memory_, moved, x[known], one_hot.astype(float), units)
-        joined = (
-            carried.x
-            if moved.axis_ is None
-            else Spectra(carried.x, moved.axis_[slice(*carried.window)], unit=str(moved.unit_))
-        )
-        whole = Prepared(joined)
-        moved._fit(
-            whole,
-            moved._begin(whole, self.classes_[carried.y.argmax(axis=1)]),
-            carried.units,
-            carried.weights,
-        )
-        moved.summary_ += f" Adapted to {known.sum()} standards."
-        return moved
+        return known, one_hot.astype(float)
 
-    def _fit(self, whole: Prepared, codes: NDArray[Any], groups: Any, emphasis: Any = 1) -> Self:
-        intensity, seed = (
-            whole.checked(self.preprocessing)[0],
-            int(check_random_state(self.random_state).randint(2**30)),
-        )
-        plan = Plan.of(whole, intensity, codes, groups, seed)
+    def _blend(
+        self, whole: Prepared, y: Any, groups: Any, emphasis: Any = 1
+    ) -> tuple[list[Any], Plan, NDArray[Any]]:
+        """Fit and weigh the candidates; give those that are kept, the plan, and its held-out logits."""
+        codes, seed = self._begin(whole, y), int(check_random_state(self.random_state).randint(2**30))
+        plan = Plan.of(whole, whole.checked(self.preprocessing)[0], codes, groups, seed)
         is_plenty = np.median(np.bincount(codes[codes >= 0])) >= _LABELS_A_CLASS_TO_CHOOSE
         can_choose = bool(is_plenty and plan.testable.any())
         steps = recipes(self.preprocessing, self.n_features_in_)
         offered: list[Candidate] = []
         logits: list[NDArray[Any]] = []
 
-        def offer(kind: str) -> None:
-            offered.extend(own := candidates(kind, steps, can_choose, seed, self.steps))
-            logits.extend(fit_and_hold_out(own, plan, whole, codes, self.devices, emphasis))
+        def offer(kinds: list[str]) -> blending.Blended:
+            for kind in kinds:
+                offered.extend(own := candidates(kind, steps, can_choose, seed, self.steps))
+                logits.extend(fit_and_hold_out(own, plan, whole, codes, self.devices, emphasis))
+            return blending.choose(offered, logits, plan, can_choose)
 
         is_open = isinstance(self.models, str) and self.models == "auto"
-        for kind in usual_kinds(codes, can_choose) if is_open else kinds_of(self.models, can_choose):
-            offer(kind)
-        blend = blending.choose(offered, logits, plan, can_choose)
-        if is_open and (codes >= 0).sum() > SAMPLE_ROWS and blend.error > _ERROR_WORTH_A_NETWORK:
-            offer("ramannet")
-            blend = blending.choose(offered, logits, plan, can_choose)
+        blend = offer(usual_kinds(codes, can_choose) if is_open else kinds_of(self.models, can_choose))
+        if is_open and (codes >= 0).sum() > _LABELS_WORTH_A_NETWORK and blend.error > _ERROR_WORTH_A_NETWORK:
+            blend = offer(["ramannet"])
 
-        kept = [each for each, share in zip(offered, blend.shares, strict=True) if share]
-        self.choices_ = [
-            (each.kind, each.recipe, float(share))
-            for each, share in zip(kept, blend.shares[blend.shares > 0], strict=True)
-        ]
-        self.factors_ = blend.factors[blend.shares > 0].astype(np.float32)
+        kept = np.flatnonzero(blend.shares)
+        self.choices_ = [(offered[i].kind, offered[i].recipe, float(blend.shares[i])) for i in kept]
+        self.factors_, self.conformal_scores_ = blend.factors[kept].astype(np.float32), blend.conformal_scores
         self.summary_ = blending.summary(self.choices_, can_choose, plan)
-        self.conformal_scores_ = blend.conformal_scores
-        x = whole.view(kept[0].model.preprocessing).rows(plan.rows)
-        guessed = plan.codes
-        if not plan.labelled.all():
-            answers = sum(
-                factor * each.model.predictor().model(whole.view(each.model.preprocessing).rows(plan.rows))
-                for factor, each in zip(self.factors_, kept, strict=True)
-            )
-            guessed = np.where(plan.labelled, plan.codes, np.argmax(answers, axis=1))
-        self.detector_, self.limits_ = novelty.learn_with_limits(x, guessed, plan, blend.held_out)
-        self._remember(intensity, codes, plan)
-        self.members_ = [each.model for each in kept]
-        return self
+        return [offered[i].model for i in kept], plan, blend.held_out
 
-    def _remember(self, intensity: Any, codes: NDArray[Any], plan: Plan) -> None:
-        """Keep what `drift` and `adapt` need of the training spectra."""
-        rows = sample_each(plan.codes, max(adapting.MOST_REMEMBERED // self.n_outputs_, 2))
-        x, one_hot = (
-            np.asarray(intensity[plan.rows[rows]], np.float32),
-            np.eye(self.n_outputs_)[plan.codes[rows]],
-        )
-        self.class_means_ = (one_hot.T @ x / one_hot.sum(axis=0)[:, None]).astype(np.float32)
-        self.memory_ = adapting.remember(self, x, one_hot, plan.units[rows], np.zeros(len(rows), int))
+    def _learn_limits(self, whole: Prepared, members: list[Any], plan: Plan, held_out: NDArray[Any]) -> None:
+        """Learn what is usual, for novelty and `drift`, and keep some spectra for `adapt`."""
+
+        def seen_by(member: Any) -> NDArray[Any]:
+            return whole.view(member.preprocessing).rows(plan.rows)
+
+        codes = plan.codes
+        if not plan.labelled.all():
+            logits = [member.predictor().model(seen_by(member)) for member in members]
+            codes = np.where(plan.labelled, codes, np.tensordot(self.factors_, logits, 1).argmax(axis=1))
+        self.detector_, self.limits_ = novelty.learn_with_limits(seen_by(members[0]), codes, plan, held_out)
+
+        intensity, one_hot = whole.checked(self.preprocessing)[0], np.eye(self.n_outputs_)
+        each = max(adapting.MOST_REMEMBERED // self.n_outputs_, 2)
+        rows, known = sample_each(codes, each), sample_each(plan.codes, each)
+        x, classes = np.asarray(intensity[plan.rows[rows]], float), one_hot[codes[rows]]
+        self.class_means_ = (classes.T @ x / classes.sum(axis=0)[:, None]).astype(np.float32)
+        x, y = np.asarray(intensity[plan.rows[known]]), one_hot[codes[known]]
+        self.memory_ = adapting.remember(self, x, y, plan.units[known], np.zeros(len(known), int))
+        self.members_ = members
 
     def _predictor(self) -> Predictor:
         members = [member.predictor() for member in self.members_]

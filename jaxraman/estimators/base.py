@@ -64,6 +64,10 @@ class Estimator(SpectralEstimator):
         tags.target_tags.multi_output = self.task.name == "regress"
         return tags
 
+    def _fit_to_score(self, X: Any, y: Any) -> Self:
+        """`fit`, less anything that the answers do not need, for a model that is scored and dropped."""
+        return self.fit(X, y)
+
     def _learn(self, prepared: Prepared, targets: Any) -> None:
         """Set the fitted attributes, from what `Task.targets` gives."""
         raise NotImplementedError

@@ -1,6 +1,6 @@
 """A blend of kernel ridge classifiers, which needs no training loop and no refits."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
@@ -11,13 +11,22 @@ from sklearn.base import ClassifierMixin
 
 from jaxraman._runtime.blocks import SAMPLE_ROWS, sample_each
 from jaxraman._runtime.threads import one_blas_thread, side_by_side
+from jaxraman.errors import InputError
 from jaxraman.estimators.base import Estimator
 from jaxraman.estimators.holding_out import Plan
 from jaxraman.features import drift
 from jaxraman.features.prepared import Prepared, View
 from jaxraman.methods import kernel
 from jaxraman.methods.kernel_blending import blend
-from jaxraman.methods.kernel_classes import RESERVE, WHITENED, KernelModel, class_views, learn_source, plain
+from jaxraman.methods.kernel_classes import (
+    RESERVE,
+    VIEWS,
+    WHITENED,
+    KernelModel,
+    class_views,
+    learn_source,
+    plain,
+)
 from jaxraman.model.predictor import Predictor, chain
 from jaxraman.preprocessing.step import Step
 from jaxraman.tasks.calibration import balanced
@@ -26,6 +35,7 @@ from jaxraman.tasks.classes import Classes
 _MOST_ROWS = 2**15
 # Regressed one-hots times this are roughly logits.
 _SHARPNESS = 6.0
+_FEWEST_TO_WHITEN = 400
 _UNTESTED_PENALTY = 0.1
 # The view that a drift would mislead takes part only if it cuts the held-out error to this share.
 _RESERVE_ERROR = 0.7
@@ -40,8 +50,9 @@ class KernelClassifier(ClassifierMixin, Estimator):
 
     Args:
         preprocessing: a step or recipe to apply first, saved with the model.
-        has_background: False if `preprocessing` removes it, so that derivatives are not needed.
-        whitened: whether whitened features, which unlabelled spectra help to learn, are a view too.
+        views: any of "whitened", "snv", "roots", "slopes", "broad slopes", "unscaled slopes" and
+            "as measured". The first needs some hundreds of spectra. The last bears no drift, and takes part
+            only where it is much better than the rest.
 
     Attributes:
         shares_: each view's share of the blend.
@@ -50,8 +61,7 @@ class KernelClassifier(ClassifierMixin, Estimator):
     task = Classes(signed=True)
 
     preprocessing: Step | None = None
-    has_background: bool = True
-    whitened: bool = False
+    views: Sequence[str] = VIEWS
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
         """Train on the spectra `X`. `y` and `groups` default to those that `Spectra` carry."""
@@ -81,10 +91,9 @@ class KernelClassifier(ClassifierMixin, Estimator):
                 own = y[testable], weights[testable], units[testable]
                 shares, held_out[plan.testable] = _chosen(found.held_out[:, testable], names, *own)
             else:
-                shares = np.isclose([each.penalty for each in found.each], _UNTESTED_PENALTY) & (
-                    names != RESERVE
-                )
-                shares = np.tile(shares[:, None] / shares.sum(), self.n_outputs_)
+                is_usual = np.isclose([each.penalty for each in found.each], _UNTESTED_PENALTY)
+                is_usual &= (names != RESERVE) | (len(sources) == 1)
+                shares = np.tile(is_usual[:, None] / is_usual.sum(), self.n_outputs_)
             used = {name: sources[name] for name in sources if shares[names == name].any()}
             more = _blocks(KernelModel(used, {}), view, codes) if (codes >= 0).sum() > len(rows) else None
             kernels = found.model(shares * _SHARPNESS, more)
@@ -97,12 +106,16 @@ class KernelClassifier(ClassifierMixin, Estimator):
 
     def _sources(self, view: View, rows: NDArray[Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         x = view.rows(rows)
-        views = class_views(x.shape[1], self.has_background)
+        if isinstance(self.views, str) or not self.views or not set(self.views) <= set(VIEWS):
+            raise InputError(f"views takes a list of any of {', '.join(VIEWS)}, not {self.views!r}.")
+        suited = class_views(x.shape[1])
+        views = {name: suited[name] for name in self.views if name in suited}
         axis = self.axis_ if view.step is None or self.axis_ is None else view.step._output_axis(self.axis_)
         shift = drift.usual_shift(x.shape[1], axis, self.unit_)
         tasks = {name: partial(learn_source, name, each, x, shift) for name, each in views.items()}
-        if self.whitened:
+        if WHITENED in self.views and (len(view) >= _FEWEST_TO_WHITEN or not views):
             tasks = {WHITENED: lambda: ((own := view.featured("whitened")).features, own.rows(rows))} | tasks
+        tasks = tasks or {"snv": partial(learn_source, "snv", suited["snv"], x, shift)}
         learnt = dict(zip(tasks, side_by_side(list(tasks.values())), strict=True))
         return {name: pair[0] for name, pair in learnt.items()}, {
             name: pair[1] for name, pair in learnt.items()
@@ -121,8 +134,8 @@ def _chosen(held_out: NDArray[Any], names: NDArray[Any], y: NDArray[Any], weight
     views = np.array(list(dict.fromkeys(names)))
     each = [blend(held_out[names == view], y, weights, units, together=True) for view in views]
     errors = np.array([weights @ ((own.held_out - y) ** 2).sum(axis=1) for own in each]) + 1e-12
-    if RESERVE in views and errors[views == RESERVE] > _RESERVE_ERROR * errors[views != RESERVE].min():
-        errors[views == RESERVE] = np.inf
+    is_reserve = views == RESERVE
+    errors[is_reserve & (errors > _RESERVE_ERROR * errors[~is_reserve].min(initial=np.inf))] = np.inf
     among = (errors.min() / errors) ** len(np.unique(units)) ** 0.5
     among[among < _LEAST_SHARE] = 0
     among /= among.sum()

@@ -9,32 +9,31 @@ from numpy.typing import NDArray
 from jaxraman.features import drift, maps
 from jaxraman.features.whitening import principal_axes
 from jaxraman.methods import kernel
-from jaxraman.methods.kernel_views import Arrays, View, learn_view, standard_views, viewed
+from jaxraman.methods.kernel_views import Arrays, View, bin_width, learn_view, viewed
 
 WHITENED = "whitened"
 #: The one view that keeps what a drift would change, for classes that differ in nothing else.
-RESERVE = "reserve"
-# A shift, a stretch, a loss of resolution and a tilt. Removing more costs accuracy on the day itself.
-_DRIFT_DIRECTIONS = 4
+RESERVE = "as measured"
+VIEWS = (WHITENED, "snv", "roots", "slopes", "broad slopes", "unscaled slopes", RESERVE)
+# About one for each way to drift. Removing more costs accuracy on the day itself.
+_DRIFT_DIRECTIONS = 6
 _FEWEST_POINTS = 32
 _EXACT_ROWS = 700
 _COMPONENTS = 192
 
 
-def class_views(points: int, has_background: bool) -> dict[str, View]:
-    """The views of spectra of this length, by name; fewer if their background is known to be gone."""
-    binning = standard_views(points)[0].width
-    narrow, wide = 10 * binning, 25 * binning
-    views = [View(width=binning), View(width=3 * binning, unit=True, root=True)]
-    if has_background:
-        views = [
-            View(snv=True, width=binning),
-            View(snv=True, width=narrow, order=1),
-            View(width=narrow, order=1),
-            View(width=wide, order=1, unit=True),
-        ]
-    named = {view.name: view for view in views if view.width == 1 or 3 * view.width <= points}
-    return named | ({RESERVE: View(width=binning)} if has_background else {})
+def class_views(points: int) -> dict[str, View]:
+    """The pretreatments that suit spectra of this length, by name."""
+    one = bin_width(points)
+    views = {
+        "snv": View(snv=points >= _FEWEST_POINTS, width=one),
+        "roots": View(width=3 * one, unit=True, root=True),
+        "slopes": View(snv=True, width=10 * one, order=1),
+        "broad slopes": View(width=25 * one, order=1, unit=True),
+        "unscaled slopes": View(width=10 * one, order=1),
+        RESERVE: View(width=one),
+    }
+    return {name: view for name, view in views.items() if view.width == 1 or 3 * view.width <= points}
 
 
 def learn_source(name: str, view: View, x: NDArray[Any], shift: float) -> tuple[Arrays, NDArray[Any]]:

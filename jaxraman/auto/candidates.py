@@ -121,7 +121,8 @@ def fit_and_hold_out(
     fits = [(model, whole, codes) for model in models]
     fits += [(trial, *part) for own in trials for trial, part in zip(own, parts, strict=True)]
     if offered[0].kind in NETWORKS:  # in one call, so that all of them share one stack and one program
-        for error in filter(None, jaxraman.fit_stacked(*zip(*fits, strict=True), devices=devices)):
+        estimators, spectra, labels = zip(*fits, strict=True)
+        for error in filter(None, jaxraman.fit_stacked(estimators, spectra, labels, devices=devices)):
             raise error
     elif offered[0].kind == "self-training" and plan.groups is not None:
         groups = [plan.groups] * len(models) + [

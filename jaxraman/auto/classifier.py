@@ -24,7 +24,7 @@ from jaxraman.spectra.labels import as_labels, is_labelled
 from jaxraman.tasks.classes import Classes
 
 _LABELS_A_CLASS_TO_CHOOSE = 10
-# Below either of these, a network adds nothing to the kernels.
+# Below either of these, a network seldom repays its time beside the kernels.
 _LABELS_WORTH_A_NETWORK = 20_000
 _ERROR_WORTH_A_NETWORK = 0.02
 _DRIFT_ROWS = 512

@@ -105,21 +105,23 @@ class KernelClassifier(ClassifierMixin, Estimator):
         return held_out * _SHARPNESS
 
     def _sources(self, view: View, rows: NDArray[Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-        x = view.rows(rows)
+        """What makes each of the `views` that suit these spectra, and the `rows` in each."""
         if isinstance(self.views, str) or not self.views or not set(self.views) <= set(VIEWS):
             raise InputError(f"views takes a list of any of {', '.join(VIEWS)}, not {self.views!r}.")
+        x = view.rows(rows)
         suited = class_views(x.shape[1])
-        views = {name: suited[name] for name in self.views if name in suited}
+        names = [n for n in self.views if n in suited or (n == WHITENED and len(view) >= _FEWEST_TO_WHITEN)]
         axis = self.axis_ if view.step is None or self.axis_ is None else view.step._output_axis(self.axis_)
         shift = drift.usual_shift(x.shape[1], axis, self.unit_)
-        tasks = {name: partial(learn_source, name, each, x, shift) for name, each in views.items()}
-        if WHITENED in self.views and (len(view) >= _FEWEST_TO_WHITEN or not views):
-            tasks = {WHITENED: lambda: ((own := view.featured("whitened")).features, own.rows(rows))} | tasks
-        tasks = tasks or {"snv": partial(learn_source, "snv", suited["snv"], x, shift)}
-        learnt = dict(zip(tasks, side_by_side(list(tasks.values())), strict=True))
-        return {name: pair[0] for name, pair in learnt.items()}, {
-            name: pair[1] for name, pair in learnt.items()
-        }
+
+        def learn(name: str) -> tuple[Any, NDArray[Any]]:
+            if name == WHITENED:
+                return (own := view.featured("whitened")).features, own.rows(rows)
+            return learn_source(name, suited[name], x, shift)
+
+        names = names or [RESERVE]
+        sources, inputs = zip(*side_by_side([partial(learn, name) for name in names]), strict=True)
+        return dict(zip(names, sources, strict=True)), dict(zip(names, inputs, strict=True))
 
     def _predictor(self) -> Predictor:
         return Predictor((chain(self.preprocessing_),), KernelModel(**self.weights_), self.task.head(self))

@@ -150,8 +150,9 @@ def _answers[T](
         whole.checked(getattr(model, "preprocessing", None))
 
     def tested(train: Rows, test: Rows) -> T:
-        seen = whole.subset(train) if is_ours else spectra[train]
-        return answer(clone(model).fit(seen, y[train]), spectra[test])
+        if is_ours:
+            return answer(clone(model)._fit_to_score(whole.subset(train), y[train]), spectra[test])
+        return answer(clone(model).fit(spectra[train], y[train]), spectra[test])
 
     is_small = spectra.intensity.size <= _MOST_VALUES_AT_ONCE
     is_short = (getattr(model, "steps", None) or 0) <= _MOST_STEPS_AT_ONCE if is_ours else False

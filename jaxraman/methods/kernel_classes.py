@@ -6,6 +6,7 @@ import numpy as np
 from flax import struct
 from numpy.typing import NDArray
 
+from jaxraman._runtime.blocks import sample_rows
 from jaxraman.features import drift, maps
 from jaxraman.features.whitening import principal_axes
 from jaxraman.methods import kernel
@@ -20,6 +21,7 @@ _DRIFT_DIRECTIONS = 6
 _FEWEST_POINTS = 32
 _EXACT_ROWS = 700
 _COMPONENTS = 192
+_ROWS_FOR_AXES = 2048
 
 
 def class_views(points: int) -> dict[str, View]:
@@ -38,16 +40,19 @@ def class_views(points: int) -> dict[str, View]:
 
 def learn_source(name: str, view: View, x: NDArray[Any], shift: float) -> tuple[Arrays, NDArray[Any]]:
     """What `KernelModel` needs to make this view, and the training rows as the kernels are to see them."""
-    learnt, z = learn_view(view, x)
+    is_exact = len(x) <= _EXACT_ROWS
+    learnt, z = learn_view(view, x if is_exact else x[sample_rows(len(x), _EXACT_ROWS // 2)])
+    if not is_exact:  # in single precision, as the axes are all that is kept of it
+        z = viewed(learnt, x, np)
     if name != RESERVE and x.shape[1] >= _FEWEST_POINTS:
         rows = np.arange(drift.DRAWS) * len(x) // drift.DRAWS
         moves = viewed(learnt, drift.drifted(x[rows].astype(float), shift), np) - z[rows]
         directions = np.linalg.qr(moves.T @ np.linalg.eigh(moves @ moves.T)[1][:, -_DRIFT_DIRECTIONS:])[0]
         # The weights are sums of these rows, so they ignore those directions in new spectra too.
-        z -= z @ directions @ directions.T
-    if len(z) <= _EXACT_ROWS or z.shape[1] <= _COMPONENTS:
+        z -= z @ (directions := directions.astype(z.dtype)) @ directions.T
+    if is_exact:
         return {"view": learnt}, z
-    axes = np.array(principal_axes(z.astype(np.float32), _COMPONENTS), np.float32, order="C")
+    axes = np.array(principal_axes(z[sample_rows(len(z), _ROWS_FOR_AXES)], _COMPONENTS), order="C")
     return {"view": learnt, "axes": axes}, z @ axes
 
 

@@ -177,7 +177,7 @@ def test_each_term_can_be_switched_off(easy, term):
     ],
     ids=["SCDC", "windows", "RamanNet", "GNNE"],
 )
-def test_published_settings_and_other_encoders_learn(easy, model):
+def test_published_settings_and_other_encoders_learn(easy, model, descents):
     assert recovers(model.set_params(random_state=0).fit(easy), easy)
 
 

@@ -15,8 +15,8 @@ from jaxraman._runtime.threads import side_by_side
 # Below this, exact search ends before pynndescent has finished compiling.
 EXACT_UP_TO = 100_000
 EXACT_ON_DEVICE_UP_TO = 2_000_000
-# From this many pairs, a search keeps a core busy for about as long as it takes to compile.
-_DEVICE_PAIRS = 2**28
+# Low enough for a sweep's folds, which share one compilation.
+_DEVICE_PAIRS = 2**21
 _DEVICE_BLOCK_VALUES = 2**28
 _MOST_DEVICE_QUERIES = 2048
 _BLOCK_VALUES = 2**22
@@ -150,6 +150,13 @@ def adjacency(edges: NDArray[Any], count: int) -> sparse.csr_array:
     """The symmetric ``(count, count)`` matrix of ``(edges, 2)`` pairs; a mutual pair counts twice."""
     directed = sparse.csr_array((np.ones(len(edges)), tuple(edges.T)), shape=(count, count))
     return directed + directed.T
+
+
+def smoothed(edges: NDArray[Any], values: NDArray[Any]) -> NDArray[Any]:
+    """Each row of `values` as the mean of those that `edges` join it to, in either direction."""
+    heads, tails = edges.ravel(), edges[:, ::-1].ravel()
+    links = sparse.coo_array((np.ones(len(heads)), (heads, tails)), shape=(len(values), len(values)))
+    return links @ values / np.maximum(np.bincount(heads, minlength=len(values)), 1)[:, None]
 
 
 def edge_list(indices: NDArray[Any]) -> NDArray[np.int32]:

@@ -4,16 +4,25 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, ClusterMixin
 
 from jaxraman._runtime.blocks import sample_rows
 from jaxraman.errors import InputError
 from jaxraman.estimators.neural import NeuralEstimator
+from jaxraman.features import maps
+from jaxraman.features.half_whitening import half_whitening
+from jaxraman.features.partition import partition
 from jaxraman.features.prepared import Featured
-from jaxraman.features.spectral import spectral_clusters
-from jaxraman.methods.scdc import SCDCClusteringDefaults, SCDCDefaults, SCDCMethod
+from jaxraman.methods.scdc import UNSUPERVISED, SCDCClusteringDefaults, SCDCDefaults, SCDCMethod
 from jaxraman.tasks.classes import Classes
 from jaxraman.tasks.clusters import Clusters
+
+_FROM_NOTHING = {"embedding_weight": 1.0, "category_weight": 1.0, "entropy_weight": 2.0, "pseudo_weight": 2.0}
+
+
+def _skipping(given: dict[str, Any]) -> dict[str, Any]:
+    return given | {"skipped": [name for name in UNSUPERVISED if np.array_equal(given[f"{name}_weight"], 0)]}
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -36,7 +45,7 @@ class SCDC(ClassifierMixin, SCDCDefaults, NeuralEstimator):
         category_temperature: of the category contrast.
         threshold: the probability from which a guess becomes a pseudo-label.
         supervised_weight: of the labelled spectra's cross-entropy (Eq. 2).
-        embedding_weight: of the embedding contrast (Eq. 4).
+        embedding_weight: of the embedding contrast (Eq. 4). At 0, `embed` gives the encoder's output.
         category_weight: of the category contrast (Eq. 6).
         entropy_weight: of the term that keeps every class in use (Eq. 7).
         pseudo_weight: of self-calibration in the category space (Eq. 11).
@@ -53,6 +62,9 @@ class SCDC(ClassifierMixin, SCDCDefaults, NeuralEstimator):
     task = Classes()
     method_type = SCDCMethod
 
+    def _given(self) -> dict[str, Any]:
+        return _skipping(super()._given())
+
 
 @dataclass(repr=False, eq=False)
 class SCDCClustering(ClusterMixin, SCDCClusteringDefaults, NeuralEstimator):
@@ -60,10 +72,10 @@ class SCDCClustering(ClusterMixin, SCDCClusteringDefaults, NeuralEstimator):
 
     Args:
         n_clusters: how many to find.
-        init: "spectral" lets a spectral clustering of the features stand in for SCDC's labels;
-            "random" starts from nothing, as published.
+        init: "spectral" lets the best of several spectral and k-means clusterings stand in for SCDC's
+            labels; "random" starts from nothing, as published.
 
-    The other arguments are `SCDC`'s.
+    The other arguments are `SCDC`'s. An unsupervised term's weight of None is 0, unless `init` is "random".
 
     Attributes:
         labels_: the cluster of each training spectrum.
@@ -79,13 +91,18 @@ class SCDCClustering(ClusterMixin, SCDCClusteringDefaults, NeuralEstimator):
     def _given(self) -> dict[str, Any]:
         if self.init not in ("spectral", "random"):
             raise InputError(f"init takes 'spectral' or 'random', not {self.init!r}.")
-        return super()._given() | ({"labelled_batch": 0} if self.init == "random" else {})
+        given, is_random = super()._given(), self.init == "random"
+        given |= {name: weight * is_random for name, weight in _FROM_NOTHING.items() if given[name] is None}
+        return _skipping(given | ({"labelled_batch": 0} if is_random else {}))
 
     def _guide(self, targets: Any, featured: Featured) -> Any:
         if self.init == "random":
             return None
         rows, guide = sample_rows(len(featured.view)), np.full(len(featured.view), -1, np.int32)
-        guide[rows] = featured.once(
-            self.n_clusters, lambda: spectral_clusters(featured.rows(rows), self.n_clusters)
-        )
+        guide[rows] = featured.once(self.n_clusters, lambda: self._partition(featured, rows))
         return guide
+
+    def _partition(self, featured: Featured, rows: NDArray[Any]) -> NDArray[Any]:
+        x = featured.view.rows(rows)
+        whitened = [featured.rows(rows), featured.view.featured("whitened").rows(rows)]
+        return partition(whitened, maps.apply(half_whitening(x), x), self.n_clusters)

@@ -35,7 +35,7 @@ def on_axis(start: Any, X: Any) -> Any:
 def shaped_like(start: Any, method: Method, defaults: Mapping[str, Any]) -> Method:
     """`method` with the layer sizes of `start`. One that was changed from its default must agree."""
     theirs, ours = start._method(), method.network(1)
-    if type(theirs.network(1)) is not type(ours):
+    if not _is_one_kind(theirs.network(1), ours):
         return method
     layers = {field.name for field in dataclasses.fields(ours)} - set(_FREE)
     sizes = {name: value for name, value in vars(theirs).items() if name in layers}
@@ -48,7 +48,7 @@ def shaped_like(start: Any, method: Method, defaults: Mapping[str, Any]) -> Meth
 
 def weights(start: Any, model: Any) -> Tree:
     """The variables of `start` that still hold for `model`."""
-    if type(start._method().network(1)) is not type(model._method().network(1)):
+    if not _is_one_kind(start._method().network(1), model._method().network(1)):
         message = "start has another kind of network, so only its preprocessing and features are used."
         warnings.warn(message, JaxramanWarning, stacklevel=2)
         return None
@@ -59,3 +59,7 @@ def weights(start: Any, model: Any) -> Tree:
         return start.weights_
     kept = {layer: values for layer, values in start.weights_["params"].items() if layer != "category"}
     return start.weights_ | {"params": kept}
+
+
+def _is_one_kind(first: Any, second: Any) -> bool:
+    return isinstance(first, type(second)) or isinstance(second, type(first))

@@ -1,11 +1,11 @@
-"""How spectra change when their instrument drifts, simulated so that features can learn to ignore it."""
+"""How spectra change when their instrument drifts, simulated so that features can learn to undo it."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxraman.features.algebra import fixed_normal, scipy_for
+from jaxraman.features.algebra import fixed_normal, scipy_for, signed
 
 DRAWS = 128
 # Standard deviations. A fingerprint region spans about 1,700 cm-1, which links the first two.
@@ -13,6 +13,10 @@ _WAVENUMBERS = 2.5
 _SHARE_OF_AXIS = 0.0015
 _STRETCH = 0.5
 _TILT = 0.04
+_DIRECTIONS = 16
+# A spectrum has had no drift or, at these log odds, one of so many times the usual variance.
+_LOG_ODDS = -2.0
+_STRENGTH = 2.0
 
 
 def usual_shift(points: int, axis: NDArray[Any] | None = None, unit: str | None = None) -> float:
@@ -39,6 +43,37 @@ def drifted(x: Any, shift: Any) -> Any:
     moved += (moved - x.min(axis=1, keepdims=True)) * _TILT * (tilt * across + bow * across**2)
     moved -= moved.mean(axis=1, keepdims=True)
     return level + moved * x.std(axis=1, keepdims=True) / (moved.std(axis=1, keepdims=True) + 1e-20)
+
+
+def learn_undoing(variance: Any, changes: Any) -> dict[str, Any]:
+    """What `undone` needs, for uncorrelated components of this `variance` and what drifts add to them."""
+    xp = variance.__array_namespace__()
+    spread = (variance + 1e-4 * variance.max() + 1e-12) ** 0.5
+    changes = changes / spread
+    sizes, axes = xp.linalg.eigh(changes.T @ changes / len(changes))
+    added, axes = _STRENGTH * xp.maximum(sizes[-_DIRECTIONS:], 0), signed(axes[:, -_DIRECTIONS:])
+    axes = axes * (added / (1 + added)) ** 0.5
+    return {
+        "precision": spread**-2,
+        "dimensions": (variance > 0).sum(),
+        "to_drift": axes / spread[:, None],
+        "from_drift": axes.T * spread,
+        "drift_odds": _LOG_ODDS - xp.log1p(added).sum() / 2,
+    }
+
+
+def undone(learnt: dict[str, Any], z: Any, xp: Any) -> Any:
+    """The expected components of each spectrum before its drift, if it has had one.
+
+    Components and drifts are taken as normal. Whether there was a drift is judged by the spectrum's
+    direction alone, so one that is like the training spectra, or only noisier, stays as it is.
+    """
+    along = z @ learnt["to_drift"]
+    explained = (along * along).sum(axis=1) / ((z * z) @ learnt["precision"] + 1e-6)
+    # The floor is above what single precision loses in the difference.
+    odds = learnt["drift_odds"] - learnt["dimensions"] / 2 * xp.log(xp.maximum(1 - explained, 1e-4))
+    chance = (1 + xp.tanh(odds / 2)) / 2
+    return z - (along * chance[:, None]) @ learnt["from_drift"]
 
 
 def _cubic(x: Any, places: Any) -> Any:

@@ -18,7 +18,9 @@ KINDS = ("spectra", "whitened", "whitened spectra", "separated", "blend")
 WIDTH = 128
 _POINTS = 256
 _RADIUS_GAIN = 3.0
-_CAP = 8.0
+_CAP = 12.0
+# Of a usual drift's variance. With every label there is signal to spare for it; with few there is not.
+_IGNORED_DRIFT = 0.3
 _BLENDED_COMPONENTS = 31
 _BLENDED_PRINCIPAL = WIDTH - _BLENDED_COMPONENTS - 1
 _BLENDED_SHARE = 0.04
@@ -33,6 +35,7 @@ def apply(features: Features, x: Any, xp: ModuleType = np) -> Any:
         principal, z = xp.split(x @ features["blend"], [_BLENDED_PRINCIPAL, WIDTH - 1], axis=1)[:2]
     elif "whitening" in features:
         z = x @ features["whitening"]
+        z = drift.undone(features, z, xp) if "to_drift" in features else z
     else:
         return x * features["scale"]
     # Direction and size apart: noisy spectra lose their leverage, yet a concentration series keeps its order.
@@ -95,9 +98,10 @@ class FeatureLearner:
             size = self.spread * (xp.mean((self.mean / self.spread) ** 2) + 1) ** 0.5
             arrays = {"mean": xp.zeros_like(self.mean), "scale": 1 / size}
         elif kind == "whitened":
-            arrays["whitening"] = self._whitening(self.scatter, _CAP)
+            arrays |= self._undoing_drift(self._whitening(self.scatter, _CAP))
         elif kind == "whitened spectra":
-            arrays["whitening"] = self._whitening(self.scatter.ignoring(self._drifts()), _CAP)
+            scatter = self.scatter.ignoring(_IGNORED_DRIFT**0.5 * self._drifts)
+            arrays |= self._undoing_drift(self._whitening(scatter))
             arrays["bands"] = _back_to_the_axis(arrays["whitening"] * self.spread)
         elif kind == "separated":
             arrays["whitening"] = self._whitening(self.scatter)
@@ -115,6 +119,12 @@ class FeatureLearner:
     def _whitening(self, scatter: Scatter, cap: float = np.inf) -> Any:
         return _widened(scatter.whitening(cap), WIDTH - 1) / self.spread
 
+    def _undoing_drift(self, whitening: Any) -> dict[str, Any]:
+        scaled = whitening * self.spread
+        variance = ((self.centred @ scaled) ** 2).sum(axis=0) / self.count
+        return {"whitening": whitening} | drift.learn_undoing(variance, self._drifts @ scaled)
+
+    @cached_property
     def _drifts(self) -> Any:
         """What simulated drifts add to spectra from all over the sample."""
         places = (np.arange(drift.DRAWS) * self.used.sum()) // drift.DRAWS

@@ -34,6 +34,7 @@ class RamanNetMethod(Standardising):
     margin: float = 1.0
 
     uses_unlabelled: ClassVar[bool] = False
+    usual_steps: ClassVar[int] = 400
     published: ClassVar[Mapping[str, Any]] = {
         "features": "spectra",
         "preprocessing": None,
@@ -100,7 +101,7 @@ class RamanNetDefaults:
     slope: float = 0.5
     momentum: float = 0.9
     augmentations: Sequence[str] = ("noise", "difference")
-    noise: float = 0.7
+    noise: float = 1.0
     difference: float = 0.2
     balanced: bool = True
     triplet_weight: float = 0.1

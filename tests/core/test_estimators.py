@@ -163,7 +163,11 @@ def test_grid_search_over_a_pipeline_of_spectra(easy):
 
 @pytest.mark.parametrize("term", ["supervised", "embedding", "category", "entropy", "pseudo"])
 def test_each_term_can_be_switched_off(easy, term):
-    history = jr.SCDC(steps=50, threshold=0, random_state=0, **{f"{term}_weight": 0}).fit(easy).history_
+    history = (
+        jr.SCDC(steps=50, threshold=0, random_state=0, **{"embedding_weight": 1, f"{term}_weight": 0})
+        .fit(easy)
+        .history_
+    )
     assert [name for name, values in history.items() if not values.any()] == [term]
 
 

@@ -171,10 +171,10 @@ def test_a_stack_holds_each_folds_features_once_and_each_fit_draws_its_own(make_
 
 def test_steps_grow_with_the_spectra_unless_they_are_given():
     assert [SCDCMethod.of({"steps": None}, rows).steps for rows in (50, 4096, 65536, 10**7)] == [
-        800,
-        800,
-        3200,
-        12800,
+        400,
+        400,
+        1600,
+        6400,
     ]
     assert SCDCMethod.of({"steps": 70}, 10**6).steps == 70
     assert RamanNetMethod.of(jr.RamanNet.paper().get_params(), 1000).steps == 400

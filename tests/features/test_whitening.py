@@ -15,7 +15,7 @@ def features(x, kind="whitened"):
 
 
 def reference_whitening(x, cap):
-    """The steps of docs/features.md in double precision, by SVD, loops and SciPy."""
+    """The steps of docs/methods.md in double precision, by SVD, loops and SciPy."""
     centred, (count, points) = x - x.mean(axis=0), x.shape
     waves = fft.dct(centred, norm="ortho")
     power = np.mean([row**2 / (row @ row) for row in waves], axis=0)
@@ -41,7 +41,7 @@ def reference_whitening(x, cap):
     return whitening / np.median(np.linalg.norm(centred @ whitening, axis=1))
 
 
-@pytest.mark.parametrize(("kind", "cap"), [("whitened", 8), ("separated", np.inf)])
+@pytest.mark.parametrize(("kind", "cap"), [("whitened", 12), ("separated", np.inf)])
 def test_whitening_agrees_with_a_plain_reference(make_spectra, kind, cap):
     x, _ = make_spectra(count=61, nuisance=0.3, noise=0.03)
     found = maps.FeatureLearner(x).learn(kind)["whitening"]
@@ -103,15 +103,33 @@ def test_simulated_drift_is_a_blur_a_shift_and_a_tilt(make_spectra):
         )
 
 
-def test_whitened_spectra_move_less_when_the_instrument_drifts(make_spectra):
+def test_features_move_less_when_the_instrument_drifts(make_spectra):
     x, _ = make_spectra(points=1000, nuisance=0.2)
     x = np.float32([ndimage.shift(row, np.sin(i) / 4, mode="nearest") for i, row in enumerate(x)])
     later = ndimage.gaussian_filter1d(ndimage.shift(x, (0, 2), mode="nearest"), 1)
     moves = {}
-    for kind in ("whitened", "whitened spectra"):
+    for kind in ("separated", "whitened", "whitened spectra"):
         of = features(x, kind)
         moves[kind] = (of(later) - of(x)).std() / of(x).std()
-    assert moves["whitened spectra"] < moves["whitened"] / 3
+    assert max(moves["whitened"], moves["whitened spectra"]) < moves["separated"] / 3
+
+
+def test_undoing_a_drift_gives_the_posterior_mean():
+    rng, variance = np.random.default_rng(0), np.linspace(3, 1, 20)
+    changes = rng.normal(size=(128, 3)) @ rng.normal(size=(3, 20))
+    z = rng.normal(size=(60, 20)) * variance**0.5 + changes[:60] * np.linspace(0, 2, 60)[:, None]
+    still, moved = np.diag(variance), np.diag(variance) + 2 * changes.T @ changes / 128
+
+    def density(covariance):  # of a normal vector's direction
+        lengths = np.sum(z * np.linalg.solve(covariance, z.T).T, axis=1)
+        return np.linalg.det(covariance) ** -0.5 * lengths**-10
+
+    chance = 1 / (1 + np.e**2 * density(still) / density(moved))
+    expected = z + chance[:, None] * (z @ np.linalg.solve(moved, still) - z)
+    assert chance.min() < 0.01 and chance.max() > 0.99
+    np.testing.assert_allclose(
+        drift.undone(drift.learn_undoing(variance, changes), z, np), expected, atol=0.01
+    )
 
 
 def test_the_usual_shift_is_in_wavenumbers_where_the_axis_is():

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score, log_loss, roc_auc_score
 from sklearn.model_selection import StratifiedGroupKFold, train_test_split
@@ -16,7 +15,8 @@ from experiments.defaults.accuracy import LABELS_A_CLASS, Sets
 from jaxraman.evaluation import thin_labels
 
 _COVERAGE = 0.9
-_RESIDUAL_COMPONENTS = 40
+_FALSE_ALARMS = 0.05
+_FEWEST_CLASSES = 4
 _FIRST_LABELS = 2
 
 
@@ -30,14 +30,19 @@ def _halves(spectra: jr.Spectra, seed: int) -> list[np.ndarray]:
     )
 
 
+def _folds(run: Run, spectra: jr.Spectra) -> list[tuple[np.ndarray, np.ndarray]]:
+    units = jr.io.duplicate_ids(spectra.intensity) if spectra.groups is None else spectra.groups.astype(str)
+    maker = StratifiedGroupKFold(min(run.options.folds, len(set(units))))
+    return list(maker.split(units, spectra.labels.astype(str), units))
+
+
 def calibration(run: Run, sets: Sets) -> None:
     """Out-of-fold log loss beside logistic regression's, the sets' coverage, and false alarms."""
     rows = []
     for name, spectra in sets.items():
         x, y = preprocess(spectra, run.options.preprocessing).intensity, spectra.labels.astype(str)
-        units = jr.io.duplicate_ids(x) if spectra.groups is None else spectra.groups.astype(str)
         tables, peer = [], np.empty((len(y), len(set(y))))
-        for train, test in StratifiedGroupKFold(run.options.folds).split(x, y, units):
+        for train, test in _folds(run, spectra):
             model = _auto(run).fit(spectra[train], y[train])
             tables.append(jr.identify(model, spectra[test], _COVERAGE).set_index(test))
             logistic = make_pipeline(StandardScaler(), LogisticRegression(max_iter=2000))
@@ -51,6 +56,8 @@ def calibration(run: Run, sets: Sets) -> None:
                 "logistic_balanced_accuracy": balanced_accuracy_score(y, np.unique(y)[peer.argmax(axis=1)]),
                 "log_loss": log_loss(y, table[[f"p_{label}" for label in np.unique(y)]]),
                 "logistic_log_loss": log_loss(y, peer),
+                "confidence": table["confidence"].mean(),
+                "right": np.mean(table["best_guess"] == y),
                 "coverage": np.mean([label in own for label, own in zip(y, class_sets, strict=True)]),
                 "set_size": class_sets.map(len).mean(),
                 "called_unknown": (table["novelty"] > 1).mean(),
@@ -60,32 +67,34 @@ def calibration(run: Run, sets: Sets) -> None:
 
 
 def novelty(run: Run, sets: Sets) -> None:
-    """AUROC for telling a class that training never saw from new spectra of the others."""
+    """How much of a class that training never saw is called unknown, and how much of the other classes.
+
+    Each class is left out in turn, of the training part of another fold. The rest are tested on that fold.
+    """
     rows = []
     for name, spectra in sets.items():
-        x = preprocess(spectra, run.options.preprocessing).intensity
-        train, test = _halves(spectra, 0)
-        classes = np.unique(spectra.labels)
-        for left_out in classes if len(classes) > 2 else ():
-            seen, is_new = train[spectra.labels[train] != left_out], spectra.labels[test] == left_out
-            probabilities, score = _auto(run).fit(spectra[seen]).assess(spectra[test])
-            components = PCA(min(_RESIDUAL_COMPONENTS, len(seen) // 2), random_state=0).fit(x[seen])
-            residual = np.linalg.norm(
-                x[test] - components.inverse_transform(components.transform(x[test])), axis=1
-            )
-            scores = {
-                "novelty": score,
-                "maximum_softmax": -probabilities.max(axis=1),
-                "pca_residual": residual,
-            }
-            areas = {method: roc_auc_score(is_new, values) for method, values in scores.items()}
-            rows.append(
-                {"data": name, "left_out": left_out, **areas, "called_unknown": np.mean(score[is_new] > 1)}
-            )
+        y, folds = spectra.labels.astype(str), _folds(run, spectra)
+        for number, left_out in enumerate(np.unique(y) if len(set(y)) >= _FEWEST_CLASSES else ()):
+            train, test = (part[y[part] != left_out] for part in folds[number % len(folds)])
+            if len(test):
+                found = _caught(_auto(run).fit(spectra[train]), spectra[test], spectra[y == left_out])
+                rows.append({"data": name, "left_out": left_out, **found})
     if rows:
         table = pd.DataFrame(rows)
         run.output.table("novelty-by-class", table)
         run.output.table("novelty", table.groupby("data", sort=False).mean(numeric_only=True).reset_index())
+
+
+def _caught(model: jr.AutoClassifier, known: jr.Spectra, new: jr.Spectra) -> dict[str, float]:
+    scores = [model.assess(each)[1] for each in (known, new)]
+    found = {"auroc": roc_auc_score(np.repeat([0, 1], [len(known), len(new)]), np.concatenate(scores))}
+    for name, spectra, score in zip(("false_alarms", "caught"), (known, new), scores, strict=True):
+        samples = None if spectra.groups is None else spectra.groups.astype(str) + spectra.labels.astype(str)
+        found[f"default_{name}"] = np.mean(score > 1)
+        for column, groups in ((name, None), (f"pooled_{name}", samples)):
+            table = jr.identify(model, spectra, groups=groups, false_alarms=_FALSE_ALARMS)
+            found[column] = np.mean(table["label"] == "unknown")
+    return found
 
 
 def suggestions(run: Run, sets: Sets) -> None:

@@ -146,14 +146,14 @@ def suggest(model: AutoClassifier, X: Any, count: int = 10, y: Any = None) -> ND
         count: how many.
         y: their labels, by default those that `Spectra` carry; labelled rows are passed over.
     """
-    from sklearn.cluster import KMeans
-
     if not isinstance(model, AutoClassifier) or count < 1:
         raise InputError("Suggestions need an AutoClassifier, and a count of 1 or more.")
     y = X.labels if y is None and isinstance(X, Spectra) else y
     rows = np.arange(len(X)) if y is None else np.flatnonzero(~is_labelled(y))
     if len(rows) <= count:
         return rows
+    from sklearn.cluster import KMeans
+
     rows = rows[sample_rows(len(rows), _MOST_CANDIDATES)]
     pool = X.iloc[rows] if isinstance(X, pd.DataFrame) else X[rows]
     ordered = np.sort(model.predict_proba(pool), axis=1)

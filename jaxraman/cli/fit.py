@@ -96,12 +96,13 @@ def fit(
 def _unfitted(method: str, is_amounts: bool, seed: int) -> Any:
     """A method that `AutoClassifier` can blend is fitted in one, which calibrates it and finds unknowns."""
     from jaxraman.auto.candidates import MODELS
-    from jaxraman.evaluation.catalogue import CATALOGUE
 
     if method in MODELS and not is_amounts:
         return jr.AutoClassifier(models=(method,), random_state=seed)
     if method == "auto":
         return (jr.AutoRegressor if is_amounts else jr.AutoClassifier)(random_state=seed)
+    from jaxraman.evaluation.catalogue import CATALOGUE
+
     task = "regress" if is_amounts else "classify"
     entries = {name.removesuffix("-regressor"): each for name, each in CATALOGUE.items() if each.task == task}
     if (entry := entries.get(method.removesuffix("-regressor"))) is None:

@@ -1,6 +1,6 @@
 """``jaxraman predict``."""
 
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -78,8 +78,8 @@ def predict(
         raise InputError(f"--false-alarms needs a classifier, which {model} is not.")
     from jaxraman._runtime.blocks import largest_chunks
 
-    # These are the programs that fitting has left in the cache.
-    with largest_chunks():
+    # These are the programs that fitting has left in the cache. A lone spectrum's are quicker to make.
+    with largest_chunks() if len(spectra) > 1 else nullcontext():
         if hasattr(fitted, "predict_proba"):
             _identify(request)
         elif hasattr(fitted, "target_names_"):

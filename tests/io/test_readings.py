@@ -83,6 +83,17 @@ def test_an_axis_in_the_last_column(save):
     assert_array_equal(spectra.intensity, Y[:3])
 
 
+@pytest.mark.parametrize(("delimiter", "decimal", "end"), [(",", ".", "\n"), (";", ",", "\r\n")])
+def test_a_wide_table_of_numbers_keeps_its_gaps_in_place(save, monkeypatch, delimiter, decimal, end):
+    for name, value in (("_LARGE_BYTES", 0), ("_OPENING_BYTES", 700), ("_WIDE", 8)):
+        monkeypatch.setattr(large, name, value)
+    monkeypatch.setattr("jaxraman.io.formats.text.decoded", None)
+    expected = Y.copy()
+    expected[3, 20] = expected[-1, 30] = np.nan
+    saving = {"sep": delimiter, "decimal": decimal, "lineterminator": end, "header": False}
+    assert_array_equal(jr.read(save(pd.DataFrame(expected.T, SHIFT).to_csv(**saving))).intensity, expected)
+
+
 def test_a_first_spectrum_named_x(save):
     spectra = jr.read(save([["name", *SHIFT], *([name, *row] for name, row in zip("x123", Y, strict=False))]))
     assert list(spectra.names) == list("x123")

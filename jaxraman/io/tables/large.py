@@ -27,6 +27,7 @@ _MOST_DESCRIBING_COLUMNS = 32
 _CHUNK_BYTES_A_COLUMN = 2**12
 _LEAST_CHUNK_BYTES = 2**20
 _CHUNKS_A_THREAD = 8
+_WIDE = 256
 _GAPS = ["", "NA", "N/A", "#N/A", "n/a"]
 
 
@@ -142,6 +143,8 @@ def _by_arrow(start: Table, kept: list[int], chunk: bytes) -> Parsed:
     import pyarrow
     from pyarrow import csv
 
+    if not kept and start.width >= _WIDE:
+        return _as_one_column(start, chunk), {}
     text, real = pyarrow.dictionary(pyarrow.int32(), pyarrow.string()), pyarrow.float64()
     types = dict.fromkeys(map(str, range(start.width)), real) | dict.fromkeys(map(str, kept), text)
     table = csv.read_csv(
@@ -163,3 +166,23 @@ def _by_arrow(start: Table, kept: list[int], chunk: bytes) -> Parsed:
     numeric = next(column for column in range(start.width) if column not in cells)
     numbers = batch.select([numeric if column in cells else column for column in range(start.width)])
     return numbers.to_tensor(null_to_nan=True, row_major=False).to_numpy(), cells
+
+
+def _as_one_column(start: Table, chunk: bytes) -> NDArray[np.float64]:
+    """Rows of nothing but numbers, with a line for each cell, which spares the fixed cost of each column."""
+    import pyarrow
+    from pyarrow import csv
+
+    mark, lines = start.delimiter.encode(), chunk.rstrip(b"\r\n").split(b"\n")
+    if any(line.count(mark) != start.width - 1 for line in lines):
+        raise ValueError("the rows differ in length")
+    table = csv.read_csv(
+        pyarrow.py_buffer(chunk.rstrip(b"\r\n").replace(mark, b"\n") + b"\n"),
+        csv.ReadOptions(use_threads=False, block_size=len(chunk) + 2, column_names=["cell"]),
+        csv.ParseOptions(delimiter=start.delimiter, ignore_empty_lines=False),
+        csv.ConvertOptions(
+            column_types={"cell": pyarrow.float64()}, null_values=_GAPS, decimal_point=start.decimal
+        ),
+    )
+    (batch,) = table.combine_chunks().to_batches()
+    return batch.to_tensor(null_to_nan=True).to_numpy().reshape(len(lines), start.width)

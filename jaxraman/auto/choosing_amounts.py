@@ -48,7 +48,9 @@ def choose(training: Carried, everything: Iterable[kernel.Block] | None = None) 
     apart = None if is_own.all() else is_own
     found = kernel.candidates(x, with_roots(y), weights, units, _views(x.shape[1]), apart)
     plain, roots = np.split(found.held_out, 2, axis=2)
-    bands = [fit_bands(view, x, y, weights, units) for view in _band_views(x.shape[1])]
+    bands = [
+        fit_bands(view, x, y, weights, units, is_own & ~is_own.all()) for view in _band_views(x.shape[1])
+    ]
     each = [plain, (roots.clip(0) ** 2 + lowest).astype(np.float32), *(fits.held_out for fits in bands)]
     with one_blas_thread:
         families = np.arange(sum(map(len, each))) // len(kernel.PENALTIES)
@@ -81,10 +83,11 @@ def _views(points: int) -> list[View]:
     settings: list[dict[str, Any]] = [
         {"width": one, "gammas": (0.0,)} | (both if points < 24 else {}),
         {"snv": True, "width": one, "gammas": (0.0,), "rough": (0.3,)},
-        {"snv": True, "width": 2 * one, "autoscale": True} | wide,
+        {"width": 2 * one, "by_noise": True} | wide,
         {"width": 2 * one, "detrend": 2, "unit": True} | both,
         {"width": 2 * one, "detrend": 12, "unit": True} | both,
         {"width": 10 * one, "order": 1} | both,
+        {"width": 10 * one, "order": 1, "by_noise": True} | wide,
         {"width": 10 * one, "order": 1, "unit": True} | both,
         {"width": 10 * one, "order": 2, "unit": True} | both,
         {"snv": True, "width": 25 * one, "order": 1} | both,
@@ -97,5 +100,10 @@ def _views(points: int) -> list[View]:
 
 
 def _band_views(points: int) -> list[View]:
-    width = -(-points // _POINTS_FOR_BANDS)
-    return fitting([View(width=width), View(width=width, detrend=2, unit=True)], points)
+    one = bin_width(points)
+    views = [
+        View(width=-(-points // _POINTS_FOR_BANDS), by_noise=True),
+        View(width=10 * one, order=1, by_noise=True),
+        View(snv=True, width=25 * one, order=1, by_noise=True),
+    ]
+    return fitting(views, points)

@@ -35,7 +35,7 @@ def learn_detectors(
     """
     binning = bin_width(x.shape[1])
     views = fitting([View(snv=True, width=width * binning, order=1) for width in (10, 50)], x.shape[1])
-    views += [View(width=binning)] * (by_scale or not views)
+    views += [View(width=binning, by_noise=True)] * (by_scale or not views)
     sources = np.zeros(len(x)) if sources is None else sources
     each = [instruments == one for one in np.unique(instruments)]
     if min(own.sum() for own in each) < _FEWEST_SPECTRA:
@@ -60,7 +60,7 @@ def novelty(detectors: list[list[Arrays]], x: Any, xp: Any) -> Any:
 
 def _detector(view: View, x: NDArray[Any], units: NDArray[Any], sources: NDArray[Any]) -> Arrays:
     learnt, z = learn_view(view, x)
-    learnt["scale"] = learnt["scale"] if learnt["scale"] else np.array(1e3, np.float32)
+    learnt["scale"] = learnt["scale"] if learnt["scale"].any() else np.array(1e3, np.float32)
     variances, axes = principal_axes(z)
     # Every held-out row lies in the span of all the rows, where the folds' fits are small.
     scores = z @ axes[:, : max(np.count_nonzero(variances), 1)]

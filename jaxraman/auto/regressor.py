@@ -104,15 +104,14 @@ class AutoRegressor(RegressorMixin, Estimator):
         prepared = Prepared.of(X)
         y, x = self._begin(prepared, y), prepared.checked()[0]
         units, held = training_units(y, getattr(prepared.X, "groups", None) if groups is None else groups)
-        known = np.flatnonzero(self.task.known(y))
-        rows = known[kernel.rows_to_study(y[known], np.ones(len(known)))]
+        rows = kernel.rows_to_study(y)
         sample, ones = np.asarray(x[rows]), np.ones(len(rows))
         named = getattr(prepared.X, "instruments", None)
         instruments = instrument_ids(sample, adapting.filled(y[rows]), None if named is None else named[rows])
         self.window_ = (0, self.n_features_in_)
         self.memory_ = adapting.remember(self, sample, y[rows], units[rows], instruments)
         training = adapting.Carried(sample, y[rows], units[rows], ones > 0, ones, ones, self.window_)
-        everything = kernel.blocks(x, y, np.ones(len(y))) if len(rows) < len(known) else None
+        everything = kernel.blocks(x, y) if len(rows) < self.task.known(y).sum() else None
         count = instruments.max() + 1
         how = f"Chosen on {len(np.unique(units[rows])):,} held-out {held}"
         self._blend(training, instruments, how + f" from {count} instruments" * int(count > 1), everything)
@@ -130,8 +129,7 @@ class AutoRegressor(RegressorMixin, Estimator):
         y = self.task.standardised(self, prepared.X, y, len(x))
         vars(moved).update(axis | {name: value for name, value in vars(self).items() if "target_" in name})
         units = training_units(y, getattr(prepared.X, "groups", None) if groups is None else groups)[0]
-        known = np.flatnonzero(self.task.known(y))
-        rows = known[kernel.rows_to_study(y[known], np.ones(len(known)))]
+        rows = kernel.rows_to_study(y)
         x, y, units = np.asarray(x[rows]), y[rows], np.unique(units[rows], return_inverse=True)[1]
         counts = [len(np.unique(units[own])) for own in ~np.isnan(y.T)]
         if few := [name for name, n in zip(self.target_names_, counts, strict=True) if n < _FEWEST_STANDARDS]:

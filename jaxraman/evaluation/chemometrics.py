@@ -41,8 +41,7 @@ class _TunedLinear(RegressorMixin, Estimator):
         prepared = Prepared.of(X)
         y = self._begin(prepared, y)
         units = training_units(y, getattr(prepared.X, "groups", None) if groups is None else groups)[0]
-        rows = np.flatnonzero(self.task.known(y))
-        rows = rows[kernel.rows_to_study(y[rows], np.ones(len(rows)))]
+        rows = kernel.rows_to_study(y)
         x, y, units = np.asarray(prepared.checked()[0][rows]), y[rows], units[rows]
         best: dict[int, tuple[Any, ...]] = {}
         with one_blas_thread:

@@ -8,17 +8,27 @@ leading principal components. So a model stores few numbers a training spectrum,
 would cancel in float32 are summed once, in float64.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import batched
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxraman._runtime.threads import side_by_side
+from jaxraman._runtime.threads import one_blas_thread, workers
 from jaxraman.methods import kernel_ridge as ridges
-from jaxraman.methods.kernel_views import RAW, Arrays, View, learn_view, row, standard_views, viewed
+from jaxraman.methods.kernel_views import (
+    MOST_POINTS,
+    RAW,
+    Arrays,
+    View,
+    learn_view,
+    row,
+    standard_views,
+    viewed,
+)
 
 type Block = tuple[Any, NDArray[Any], NDArray[Any]]
 
@@ -28,12 +38,16 @@ _EXACT_ROWS = 700
 _LANDMARKS = 256
 _CURVED_COMPONENTS = 64
 _LINEAR_COMPONENTS = 256
-_BLOCK_ROWS = 4096
+_BLOCK_ROWS = 2048
+# A kernel has some hundreds of features, so more rows than this would take under 1% off its error.
+_MOST_REFITTED = 2**16
+# What the views that are studied at once may hold, however many cores there are.
+_MOST_BYTES = 2**30
 _AS_NO_PENALTY = 0.01
 # A candidate is dropped if float32 would move its predictions by about this share of the targets' spread.
 _MOST_ROUNDING = 1e-3
 # The prior variance of the offset of rows that are `apart`, beside a view's variance of 1.
-_OFFSET = 10.0
+OFFSET = 10.0
 
 
 class Candidate(NamedTuple):
@@ -50,8 +64,9 @@ class _Space:
 
     def __init__(self, view: View, learnt: Arrays, z: NDArray[Any], weights: NDArray[Any]) -> None:
         self.view, self.learnt, self.is_exact = view, learnt, len(z) <= _EXACT_ROWS
-        axes = ridges.principal_axes(z)[1]
-        self.axes = axes[:, :_LINEAR_COMPONENTS]
+        is_curved = any(view.gammas) or view.rough
+        axes = ridges.principal_axes(z)[1] if is_curved else np.zeros((z.shape[1], 0))
+        self.axes = axes[:, :_LINEAR_COMPONENTS].copy()
         self.leading = axes[:, :_CURVED_COMPONENTS].astype(np.float32).astype(float)
         rng, chance = np.random.default_rng(0), weights / weights.sum()
         self.rows = z if self.is_exact else z[rng.choice(len(z), _LANDMARKS, replace=False, p=chance)]
@@ -92,7 +107,7 @@ class _Kernel:
         """Fit, and give the ``(penalties, n, targets)`` held-out predictions."""
         design, found = self.design(z), np.full((len(PENALTIES), *y.shape), np.nan, np.float32)
         if self.apart is not None:
-            offset = _OFFSET**0.5 * self.apart[:, None]
+            offset = OFFSET**0.5 * self.apart[:, None]
             design = design + offset * offset.T if self.space.is_exact else np.hstack([design, offset])
         for rows, columns in _known_together(y):
             own = y[np.ix_(rows, columns)], weights[rows]
@@ -127,9 +142,9 @@ class _Kernel:
         for rows, columns, ridge in self.fits:
             found, intercept[columns] = ridge.coefficients(PENALTIES, shares[:, columns])
             if self.apart is not None and space.is_exact:
-                intercept[columns] += _OFFSET * self.apart[rows] @ found
+                intercept[columns] += OFFSET * self.apart[rows] @ found
             elif self.apart is not None:
-                intercept[columns], found = intercept[columns] + _OFFSET**0.5 * found[-1], found[:-1]
+                intercept[columns], found = intercept[columns] + OFFSET**0.5 * found[-1], found[:-1]
             if space.is_exact:
                 linear[:, columns], curved[np.ix_(rows, columns)] = space.rows[rows].T @ found, found
             elif self.gamma:
@@ -212,24 +227,31 @@ def candidates(
         return [(kernel, kernel.study(z, y, weights, units)) for kernel in kernels]
 
     views = standard_views(inputs[RAW].shape[1]) if views is None else views
-    found = [pair for pairs in side_by_side([partial(study, view) for view in views]) for pair in pairs]
+    points = max(each.shape[1] for each in inputs.values())
+    found = [pair for pairs in within_memory(study, views, len(y), points) for pair in pairs]
     return Candidates(np.concatenate([pair[1] for pair in found]), [pair[0] for pair in found])
 
 
-def rows_to_study(y: NDArray[Any], weights: NDArray[Any]) -> NDArray[np.intp]:
-    """All the rows or, of a large set, `MOST_ROWS` that favour heavy rows and those with a rare target."""
-    if len(y) <= MOST_ROWS:
-        return np.arange(len(y))
-    known = ~np.isnan(y)
-    chance = weights * (known / known.sum(axis=0)).max(axis=1)
-    return np.sort(np.random.default_rng(0).choice(len(y), MOST_ROWS, replace=False, p=chance / chance.sum()))
+def within_memory[T, R](work: Callable[[T], R], each: Sequence[T], rows: int, points: int) -> list[R]:
+    """`work` of each, on as many cores as leave room for a view of so many spectra and its factors."""
+    features = min(points, MOST_POINTS) + _LANDMARKS
+    with one_blas_thread, workers(min(len(each), _MOST_BYTES // (48 * rows * features))) as mapped:
+        return list(mapped(work, each))
 
 
-def blocks(x: Any, y: NDArray[Any], weights: NDArray[Any]) -> Iterator[Block]:
-    """Spectra, which may be on disk, with their targets and weights, some thousands at a time."""
-    for start in range(0, len(y), _BLOCK_ROWS):
-        rows = slice(start, start + _BLOCK_ROWS)
-        yield x[rows], y[rows], weights[rows]
+def rows_to_study(y: NDArray[Any], most: int | None = None) -> NDArray[np.intp]:
+    """The rows with a known target or, of a large set, `most` that favour those with a rare target."""
+    known, most = ~np.isnan(y), most or MOST_ROWS
+    if len(rows := np.flatnonzero(known.any(axis=1))) <= most:
+        return rows
+    chance = (known / known.sum(axis=0)).max(axis=1)
+    return np.sort(np.random.default_rng(0).choice(len(y), most, replace=False, p=chance / chance.sum()))
+
+
+def blocks(x: Any, y: NDArray[Any]) -> Iterator[Block]:
+    """The rows to refit on, of spectra that may be on disk, some thousands at a time."""
+    for rows in map(list, batched(rows_to_study(y, _MOST_REFITTED), _BLOCK_ROWS)):
+        yield x[rows], y[rows], np.ones(len(rows))
 
 
 def apply(model: Arrays, x: Any, xp: Any = None) -> Any:
@@ -288,8 +310,8 @@ def _refit(kernels: list[_Kernel], everything: Iterable[Block]) -> None:
     """Replace the kernels' fits by fits to all the blocks, in one pass over them."""
     sums: dict[tuple[_Kernel, int], Any] = {}
 
-    def add(space: _Space, x: Any, y: NDArray[Any], weights: NDArray[Any]) -> None:
-        z = viewed(space.learnt, np.asarray(_by_source(x)[space.view.source], float), np)
+    def add(x: Mapping[str, Any], y: NDArray[Any], weights: NDArray[Any], space: _Space) -> None:
+        z = viewed(space.learnt, x[space.view.source], np)
         for kernel in (kernel for kernel in kernels if kernel.space is space):
             design = kernel.design(z)
             for number, (_, columns, _) in enumerate(kernel.fits):
@@ -298,8 +320,10 @@ def _refit(kernels: list[_Kernel], everything: Iterable[Block]) -> None:
                 so_far = sums.get((kernel, number), (0, 0))
                 sums[kernel, number] = so_far[0] + gram, so_far[1] + cross
 
-    for block in everything:
-        side_by_side([partial(add, space, *block) for space in {kernel.space for kernel in kernels}])
+    spaces = list({kernel.space for kernel in kernels})
+    for given, y, weights in everything:
+        x = {source: np.asarray(each, float) for source, each in _by_source(given).items()}
+        within_memory(partial(add, x, y, weights), spaces, len(y), max(each.shape[1] for each in x.values()))
     for (kernel, number), found in sums.items():
         kernel.fits[number] = (*kernel.fits[number][:2], ridges.from_moments(*found))
 

@@ -6,7 +6,6 @@ them gives a gentler selection, so each stop is a candidate.
 """
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,9 +13,8 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 
 from jaxraman._runtime.blocks import sample_rows
-from jaxraman._runtime.threads import side_by_side
 from jaxraman.methods import kernel_ridge as ridges
-from jaxraman.methods.kernel import PENALTIES
+from jaxraman.methods.kernel import OFFSET, PENALTIES, within_memory
 from jaxraman.methods.kernel_blending import dealt
 from jaxraman.methods.kernel_views import Arrays, View, learn_view
 
@@ -57,7 +55,9 @@ class BandFits:
         parts[f"bands of {self.view.name}"] = self.learnt | {"linear": linear}
 
 
-def fit_bands(view: View, x: Any, y: NDArray[Any], weights: NDArray[Any], units: NDArray[Any]) -> BandFits:
+def fit_bands(
+    view: View, x: Any, y: NDArray[Any], weights: NDArray[Any], units: NDArray[Any], apart: NDArray[np.bool_]
+) -> BandFits:
     """The arguments are those of `kernel.candidates`.
 
     Bands are learnt five times, each without some units, which are then predicted with those bands. The
@@ -75,19 +75,19 @@ def fit_bands(view: View, x: Any, y: NDArray[Any], weights: NDArray[Any], units:
         samples = np.unique(amounts, axis=0, return_inverse=True)[1].ravel()
         if len(np.unique(units[rows])) < _FEWEST_SAMPLES:
             return
-        folds = dealt(units[rows])
+        folds, offset = dealt(units[rows]), OFFSET**0.5 * apart[rows, None]
         for held in folds:
             others = (np.delete(each, held, axis=0) for each in (own, known[0][:, 0], samples))
             for stop, variances in enumerate(relevance(*others)):
                 these, gains = slice(stop * len(PENALTIES), (stop + 1) * len(PENALTIES)), variances**0.5
-                ridge, scores = ridges.from_rows(own * gains, *known)
+                ridge, scores = ridges.from_rows(np.hstack([own * gains, offset]), *known)
                 found = ridges.held_out(ridge, scores, *known, units[rows], PENALTIES, held)
                 held_out[these, rows[held], target] = found[:, :, 0]
                 coefficients, constants = ridge.coefficients(PENALTIES, np.eye(len(PENALTIES)))
-                slopes[these, :, target] += coefficients.T * gains / len(folds)
-                intercepts[these, target] += constants / len(folds)
+                slopes[these, :, target] += coefficients[:-1].T * gains / len(folds)
+                intercepts[these, target] += (constants + OFFSET**0.5 * coefficients[-1]) / len(folds)
 
-    side_by_side([partial(study, target) for target in range(y.shape[1])])
+    within_memory(study, range(y.shape[1]), *z.shape)
     return BandFits(view, learnt, held_out, slopes, intercepts)
 
 

@@ -1,7 +1,4 @@
-"""Ridge regression for every penalty at once, with its residuals on held-out units, in closed form.
-
-The functions take float64 arrays of NumPy or of JAX, and can be traced for given `units`.
-"""
+"""Ridge regression for every penalty at once, with its residuals on held-out units, in closed form."""
 
 from typing import Any, NamedTuple
 
@@ -36,21 +33,19 @@ class Ridge(NamedTuple):
 
 def from_kernel(kernel: Any, y: Any, weights: Any) -> tuple[Ridge, Any]:
     """The problem for an ``(n, n)`` kernel, and the weighted rows' scores on its axes."""
-    xp = kernel.__array_namespace__()
-    share, root = weights / weights.sum(), xp.sqrt(weights)[:, None]
+    share, root = weights / weights.sum(), np.sqrt(weights)[:, None]
     centre, level = share @ kernel, share @ y
     variances, vectors = principal(root * (kernel - centre[None] - centre[:, None] + centre @ share) * root.T)
     axes = root * vectors
     # Rounding leaves a trace of the constant in the weakest axes, and small penalties would magnify it.
     axes = axes - share[:, None] * axes.sum(axis=0, keepdims=True)
-    return Ridge(axes, variances, axes.T @ y, centre, level), vectors * xp.sqrt(variances)[None]
+    return Ridge(axes, variances, axes.T @ y, centre, level), vectors * np.sqrt(variances)[None]
 
 
 def moments(features: Any, y: Any, weights: Any) -> tuple[Any, Any]:
     """What `from_moments` needs of these rows. The moments of blocks of rows add up."""
-    xp = features.__array_namespace__()
-    root = xp.sqrt(weights)[:, None]
-    design = xp.concat([root, root * features], axis=1)
+    root = np.sqrt(weights)[:, None]
+    design = np.concat([root, root * features], axis=1)
     return design.T @ design, design.T @ (root * y)
 
 
@@ -77,9 +72,8 @@ def from_rows(features: Any, y: Any, weights: Any) -> tuple[Ridge, Any]:
 
 def principal(gram: Any) -> tuple[Any, Any]:
     """Eigenvalues, largest first, and eigenvectors; those that are only rounding are set to zero."""
-    xp = gram.__array_namespace__()
-    values, vectors = xp.linalg.eigh(gram)
-    is_real = values > _NEGLIGIBLE * xp.maximum(values[-1], 1)
+    values, vectors = np.linalg.eigh(gram)
+    is_real = values > _NEGLIGIBLE * np.maximum(values[-1], 1)
     return (values * is_real)[::-1], (vectors * is_real[None])[:, ::-1].copy()
 
 
@@ -100,11 +94,10 @@ def held_out(
     ``(I - H[unit, unit])^-1`` times its ordinary ones. There must be at least two units. If only some rows
     are `wanted`, they are whole units, and only they are returned.
     """
-    xp = scores.__array_namespace__()
-    root = xp.sqrt(weights)[:, None]
-    scores, target = xp.concat([root, scores], axis=1), root * (y - ridge.level[None])
-    intercept = xp.full((len(penalties), 1), weights.sum())
-    diagonal = xp.concat([intercept, ridge.variances[None] + penalties[:, None]], axis=1)
+    root = np.sqrt(weights)[:, None]
+    scores, target = np.concat([root, scores], axis=1), root * (y - ridge.level[None])
+    intercept = np.full((len(penalties), 1), weights.sum())
+    diagonal = np.concat([intercept, ridge.variances[None] + penalties[:, None]], axis=1)
     projected = scores.T @ target
     residuals = target[None] - scores @ (projected[None] / diagonal[:, :, None])
 
@@ -113,19 +106,19 @@ def held_out(
         if size == 1:
             return residuals[:, rows] / (1 - (1 / diagonal) @ (own[:, 0] ** 2).T)[:, :, None, None]
         if 2 * size <= scores.shape[1]:
-            roots = (own / xp.sqrt(each)[None, None] for each in diagonal)
-            hat = xp.stack([each @ each.mT for each in roots])
-            return xp.linalg.solve(xp.eye(size)[None, None] - hat, residuals[:, rows])
+            roots = (own / np.sqrt(each)[None, None] for each in diagonal)
+            hat = np.stack([each @ each.mT for each in roots])
+            return np.linalg.solve(np.eye(size)[None, None] - hat, residuals[:, rows])
         # For a large unit it is cheaper to take its rows out of the normal equations.
         gram, rest = own.mT @ own, projected[None] - own.mT @ target[rows]
-        fits = (xp.linalg.solve(xp.diag(each)[None] - gram, rest) for each in diagonal)
-        return xp.stack([target[rows] - own @ each for each in fits])
+        fits = (np.linalg.solve(np.diag(each)[None] - gram, rest) for each in diagonal)
+        return np.stack([target[rows] - own @ each for each in fits])
 
     wanted = np.arange(len(units)) if wanted is None else wanted
     batches = _units_by_size(units[wanted])
     found = [of_units(wanted[rows]).reshape(len(penalties), rows.size, -1) for rows in batches]
     order = np.argsort(np.concatenate([rows.ravel() for rows in batches]))
-    return y[wanted][None] - xp.concat(found, axis=1)[:, order] / root[wanted][None]
+    return y[wanted][None] - np.concat(found, axis=1)[:, order] / root[wanted][None]
 
 
 def _units_by_size(units: NDArray[Any]) -> list[NDArray[np.intp]]:

@@ -5,13 +5,17 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter1d
+
+from jaxraman._runtime.blocks import row_blocks
 
 type Arrays = dict[str, Any]
 
 RAW = "raw"
-_MOST_POINTS = 2048
+MOST_POINTS = 2048
 _FEWEST_POINTS = 24
 _SAMPLE_ROWS = 512
+_CACHED_VALUES = 2**16
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,7 @@ class View:
         detrend: the degree of a polynomial background to take off, or 0.
         unit: divide each result by its length.
         root: take the signed square root, so that weak bands count for more.
-        autoscale: divide each point by its spread among the training spectra.
+        by_noise: divide each point by the noise around it, so that a detector's ends count for little.
         gammas: a kernel each: 0 is linear, and others are Gaussian, for rows of variance 1.
         rough: the same for Matern kernels, which follow steps and clusters more closely.
     """
@@ -40,7 +44,7 @@ class View:
     detrend: int = 0
     unit: bool = False
     root: bool = False
-    autoscale: bool = False
+    by_noise: bool = False
     gammas: tuple[float, ...] = (0.0, 0.03, 0.3)
     rough: tuple[float, ...] = ()
 
@@ -56,7 +60,7 @@ class View:
             f"less a polynomial of degree {self.detrend}": self.detrend,
             "unit length": self.unit,
             "square root": self.root,
-            "autoscaled": self.autoscale,
+            "weighted by noise": self.by_noise,
         }
         return " + ".join(step for step, is_used in steps.items() if is_used) or "as measured"
 
@@ -80,7 +84,7 @@ def standard_views(points: int, source: str = RAW) -> list[View]:
 
 def bin_width(points: int) -> int:
     """How many neighbouring points of a very long spectrum count as one."""
-    return -(-points // _MOST_POINTS)
+    return -(-points // MOST_POINTS)
 
 
 def fitting(views: list[View], points: int) -> list[View]:
@@ -96,8 +100,8 @@ def fitting(views: list[View], points: int) -> list[View]:
 
 def learn_view(view: View, x: NDArray[Any]) -> tuple[Arrays, NDArray[np.float64]]:
     """What `viewed` needs, and its result for `x`, which is centred and has a total variance of 1."""
-    x = np.asarray(x, float)
-    sample = x[:: -(-len(x) // _SAMPLE_ROWS)]
+    x = np.asarray(x)
+    sample = np.asarray(x[:: -(-len(x) // _SAMPLE_ROWS)], float)
     # Squares of very large or very small intensities would not fit in float32.
     learnt: Arrays = {"gain": _single(2.0 ** -np.frexp(np.abs(sample).mean())[1].clip(-100, 100))}
     if view.band != (0, 1):  # told by a shape, because shapes stay known when JAX traces the values
@@ -107,22 +111,21 @@ def learn_view(view: View, x: NDArray[Any]) -> tuple[Arrays, NDArray[np.float64]
     if view.width > 1:
         learnt["taps"] = _single(_taps(view.width, view.order))
     if view.detrend:
-        across = np.linspace(-1, 1, _treated(learnt, x[:1], np).shape[1])
+        across = np.linspace(-1, 1, _treated(learnt, sample[:1], np).shape[1])
         learnt["trends"] = _single(np.linalg.qr(np.polynomial.legendre.legvander(across, view.detrend))[0])
     if view.unit:
         learnt["unit"] = _single(1e-24)
     if view.root:
         learnt["root"] = _single(1e-3 * np.mean(_treated(learnt, sample, np) ** 2) + 1e-30)
-    z = _treated(learnt, x, np)
+    z = _treated_in_blocks(learnt, x)
     learnt["mean"] = _single(z.mean(axis=0))
     z -= learnt["mean"]
     spread = np.sqrt(np.vdot(z, z) / len(z))
     # What varies only by rounding, as copies of one spectrum do after SNV, holds nothing to learn.
     learnt["scale"] = _single(1 / spread if spread > 1e-6 * np.linalg.norm(learnt["mean"]) + 1e-15 else 0)
-    if view.autoscale and learnt["scale"]:
-        spreads = z.std(axis=0)
-        gains = 1 / (spreads + 0.1 * spreads.mean())  # or points that hardly vary would add only noise
-        learnt["scale"] = _single(gains / np.linalg.norm(gains * spreads))
+    if view.by_noise and learnt["scale"] and z.shape[1] >= _FEWEST_POINTS:
+        gains = 1 / _noise(z[:: -(-len(z) // _SAMPLE_ROWS)])
+        learnt["scale"] = _single(gains / np.linalg.norm(gains * z.std(axis=0)))
     z *= learnt["scale"]
     return learnt, z
 
@@ -136,6 +139,13 @@ def viewed(learnt: Arrays, x: Any, xp: Any) -> Any:
 def row(vector: Any, like: Any) -> Any:
     """`vector` with as many dimensions as `like`, since JAX may be told not to add them itself."""
     return vector.reshape((1,) * (like.ndim - 1) + (-1,))
+
+
+def _treated_in_blocks(learnt: Arrays, x: NDArray[Any]) -> NDArray[np.float64]:
+    """In float64, on few enough rows at once that each step finds them in the processor's cache."""
+    return np.concatenate(
+        [_treated(learnt, rows.astype(float), np) for rows in row_blocks(x, _CACHED_VALUES)]
+    )
 
 
 def _treated(learnt: Arrays, x: Any, xp: Any) -> Any:
@@ -153,6 +163,13 @@ def _treated(learnt: Arrays, x: Any, xp: Any) -> Any:
     if "root" in learnt:  # rounded off at zero, where the root's slope is infinite
         x = x / xp.sqrt(xp.sqrt(x * x + learnt["root"]))
     return x
+
+
+def _noise(z: NDArray[Any]) -> NDArray[np.float64]:
+    """The size of the finest ripples around each point, with a floor, lest flat parts outweigh the rest."""
+    ripples = np.pad(np.mean(np.diff(z, 2, axis=1) ** 2, axis=0), 1, "edge")
+    sizes = np.sqrt(gaussian_filter1d(ripples, max(len(ripples) / 200, 1)))
+    return sizes + 0.1 * np.median(sizes) + 1e-3 * z.std()
 
 
 def _filtered(x: Any, taps: Any) -> Any:

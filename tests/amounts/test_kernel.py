@@ -19,10 +19,10 @@ def mixtures(count, points=90, noise=0.01, seed=0):
 
 
 def fit(x, y, units):
-    rows = kernel.rows_to_study(y, ones := np.ones(len(y)))
-    known = y[rows], ones[rows], units[rows]
+    rows = kernel.rows_to_study(y)
+    known = y[rows], np.ones(len(rows)), units[rows]
     found = kernel.candidates(x[rows], *known)
-    everything = kernel.blocks(x, y, ones) if len(rows) < len(y) else None
+    everything = kernel.blocks(x, y) if len(rows) < len(y) else None
     return found.model(blend(found.held_out, *known).shares, everything)
 
 
@@ -40,20 +40,6 @@ def test_held_out_predictions_are_those_of_refits(sizes, form):
         for out in (units == unit for unit in range(len(sizes))):
             refit = Ridge(penalty).fit(x[~out], y[~out], weights[~out])
             np.testing.assert_allclose(predicted[out], refit.predict(x[out]), atol=1e-5)
-
-
-def test_the_closed_form_can_be_traced():
-    x, y = mixtures(12)
-    weights, units, penalties = np.ones(12), np.arange(12) // 3, np.array([1e-3, 1.0])
-
-    def held_out(gram, y, weights, penalties):
-        return kernel_ridge.held_out(
-            *kernel_ridge.from_kernel(gram, y, weights), y, weights, units, penalties
-        )
-
-    with jax.enable_x64(True):
-        traced = np.array(jax.jit(held_out)(x @ x.T, y, weights, penalties))
-    np.testing.assert_allclose(traced, held_out(x @ x.T, y, weights, penalties), atol=1e-7)
 
 
 def test_a_gaussian_candidate_is_kernel_ridge_on_the_rows_where_its_target_is_known():

@@ -1,3 +1,6 @@
+from contextlib import nullcontext
+from functools import partial
+
 import jax
 import numpy as np
 import pandas as pd
@@ -8,12 +11,17 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import jaxraman as jr
+from jaxraman._runtime import blocks
 from jaxraman.cli import run
 from jaxraman.errors import InputError
+from jaxraman.estimators import neural
 from jaxraman.evaluation import frozen
 from jaxraman.evaluation.catalogue import _CLASSICAL, CATALOGUE
+from jaxraman.training import Fit
+from tests.comparison import small
 
 pytestmark = pytest.mark.filterwarnings("error::FutureWarning", "ignore:Graph is not fully connected")
+SMALL = small.SMALL | {"random-forest": {"n_estimators": 5}}
 SIZES = {"cluster": {"n_clusters": 3}, "embed": {"n_components": 2}}
 
 
@@ -113,35 +121,48 @@ def test_settings_that_arrays_cannot_follow_are_refused_by_name(tmp_path):
         jr.compare("tsne", overlapping(20), grid={"tsne": {"perplexed": [5]}})
 
 
+def untrained(jobs, *_):
+    """Weights of the right shapes, without the minutes that compiling every network's training would take."""
+    rng = np.random.default_rng(0)
+
+    def drawn(path, leaf):
+        values = rng.normal(0, np.prod(leaf.shape[:-1]) ** -0.5, leaf.shape).astype(leaf.dtype)
+        return values if path[0].key == "params" else np.ones_like(values)
+
+    shapes = (jax.eval_shape(partial(job.method.init, data=job.data), jax.random.key(0)) for job in jobs)
+    return [Fit(jax.tree.map_with_path(drawn, {"params": own, **state}), {}) for own, state in shapes]
+
+
+@pytest.mark.filterwarnings("ignore::jaxraman.errors.JaxramanWarning")
+@pytest.mark.parametrize("name", CATALOGUE)
+def test_every_model_in_the_catalogue_is_saved_and_used_by_predict(name, tmp_path, monkeypatch):
+    monkeypatch.setattr(neural, "train", untrained)
+    monkeypatch.setattr(
+        blocks, "largest_chunks", nullcontext
+    )  # the published networks are slow on 1,024 rows
+    train, new, task = overlapping(32), overlapping(2, seed=1), CATALOGUE[name].task
+    settings = SMALL.get(name.removesuffix("-whitened"), {}) | SIZES.get(task, {})
+    model = CATALOGUE[name].make(random_state=0, **settings).fit(train)
+    expected = answers(model, new).reshape(2, -1)[:, 0]
+    jr.save(model, tmp_path / "m")
+    jr.write(new.replace(labels=None, targets=None), tmp_path / "new.npz")
+    assert not run(["predict", *(str(tmp_path / n) for n in ("m", "new.npz")), "-o", str(tmp_path / "o.csv")])
+    column = {"classify": "p_a", "regress": "dose", "cluster": "cluster", "embed": "dimension_1"}[task]
+    found = pd.read_csv(tmp_path / "o.csv")[column]
+    np.testing.assert_allclose(found, expected, rtol=1e-5, atol=1e-5, equal_nan=False)
+
+
 @pytest.mark.parametrize("name", _CLASSICAL)
-def test_classical_models_are_saved_exported_and_used_by_predict(name, tmp_path):
+def test_saved_classical_models_are_traced_and_exported_with_their_preprocessing(name, tmp_path):
     train, new, task = overlapping(36), overlapping(9, seed=1), CATALOGUE[name].task
-    settings = {"n_estimators": 5} if name == "random-forest" else SIZES.get(task, {})
+    settings = SMALL.get(name, {}) | SIZES.get(task, {})
     steps = {} if task == "regress" else {"preprocessing": jr.preprocessing.SNV()}
     model = CATALOGUE[name].make(random_state=0, **settings, **steps).fit(train)
     jr.save(model, tmp_path / "m")
-    np.testing.assert_array_equal(answers(jr.load(tmp_path / "m"), new), answers(model, new))
-
-    traced = np.array(jax.jit(lambda predict, x: predict(x))(model.predictor(), new.intensity))
-    expected = answers(model, new)
+    loaded, expected = jr.load(tmp_path / "m"), answers(model, new)
+    np.testing.assert_array_equal(answers(loaded, new), expected)
+    traced = np.array(jax.jit(lambda predict, x: predict(x))(loaded.predictor(), new.intensity))
     np.testing.assert_allclose(
         traced.argmax(1) if task == "cluster" else traced, expected, atol=2e-3 * expected.std()
     )
-    jr.export(model, tmp_path / "e")
-
-    jr.write(new.replace(labels=None, targets=None), tmp_path / "new.npz")
-    assert not run(["predict", *(str(tmp_path / n) for n in ("m", "new.npz")), "-o", str(tmp_path / "o.csv")])
-    column = {"classify": "p_a", "regress": "dose", "cluster": "cluster"}.get(task)
-    table = pd.read_csv(tmp_path / "o.csv")
-    found = table[column] if column else table.iloc[:, -2]
-    np.testing.assert_allclose(found, expected.reshape(9, -1)[:, 0], rtol=1e-3, atol=1e-3)
-
-
-@pytest.mark.parametrize("name", CATALOGUE)
-def test_every_name_makes_a_model_that_a_file_can_hold(name, tmp_path):
-    model = CATALOGUE[name].make(random_state=0, **SIZES.get(CATALOGUE[name].task, {}))
-    # Training every network would take minutes; their weights are saved in the tests of each method.
-    setattr(model, model._result, {"slopes": np.arange(3.0)})
-    jr.save(model, tmp_path / "m")
-    loaded = jr.load(tmp_path / "m")
-    assert repr(loaded) == repr(model) and hasattr(loaded, "predictor")
+    jr.export(loaded, tmp_path / "e")

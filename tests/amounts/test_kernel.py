@@ -1,3 +1,6 @@
+import threading
+import time
+
 import jax
 import numpy as np
 import pytest
@@ -5,7 +8,9 @@ from scipy.signal import savgol_filter
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
 
+from jaxraman._runtime import threads
 from jaxraman.methods import kernel, kernel_ridge
+from jaxraman.methods.kernel_bands import fit_bands
 from jaxraman.methods.kernel_blending import blend, least_squares_shares
 from jaxraman.methods.kernel_views import View, learn_view
 
@@ -64,6 +69,36 @@ def test_a_derivative_view_is_savitzky_golay():
     expected -= expected.mean(axis=0)
     found = learn_view(View(width=25, order=2), x)[1]
     np.testing.assert_allclose(found, expected / np.sqrt(expected.var(axis=0).sum()), atol=1e-5)
+
+
+def test_bands_are_found_and_choosing_them_does_not_flatter_the_held_out_error():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(60, 300))
+    y = np.column_stack([x[:, 100:104].sum(axis=1), rng.normal(size=60)])
+    fits = fit_bands(View(), x, y, np.ones(60), np.arange(60), np.zeros(60, bool))
+    errors = np.sqrt(((fits.held_out - y) ** 2).mean(axis=1)) / y.std(axis=0)
+    assert errors[:, 0].min() < 0.4
+    assert errors[:, 1].min() > 0.9
+    assert set(np.argsort(fits.slopes[errors[:, 0].argmin(), :, 0])[-4:]) == {100, 101, 102, 103}
+
+
+def test_many_cores_do_not_multiply_the_memory_of_large_views(monkeypatch):
+    monkeypatch.setattr(threads, "cores", lambda: 16)
+
+    def worker(_):
+        time.sleep(0.02)
+        return threading.get_ident()
+
+    large, small = (len(set(kernel.within_memory(worker, range(16), rows, 4000))) for rows in (4096, 100))
+    assert large <= 2 < small
+
+
+def test_a_rare_target_is_kept_among_the_rows_that_are_refitted(monkeypatch):
+    monkeypatch.setattr(kernel, "_MOST_REFITTED", 500)
+    y = np.full((10_000, 2), np.nan)
+    y[:9000, 0], y[:9000:450, 1] = 1, 1
+    kept = np.vstack([block[1] for block in kernel.blocks(np.zeros((10_000, 1)), y)])
+    assert np.isfinite(kept).sum(axis=0).tolist() == [500, 20]
 
 
 def test_a_blend_cancels_opposite_errors_and_does_not_flatter_itself():

@@ -48,8 +48,9 @@ def test_missing_amounts_saving_and_export(make, measure, error, tmp_path):
     np.testing.assert_allclose(exported.call(x), fitted.predict(x), atol=5e-3)
 
 
-def test_the_predictor_is_an_argument_with_a_gradient(model, measure):
-    x = measure(1, seed=1).intensity[0]
+def test_the_predictor_is_an_argument_with_a_gradient(measure):
+    short = np.linspace(800, 1200, 20)  # it has fewer views to compile
+    model, x = jr.AutoRegressor().fit(measure(20, axis=short)), measure(1, seed=1, axis=short).intensity[0]
     slope = jax.jit(jax.grad(lambda predict, x: predict(x)[0], 1))(model.predictor(), x)
     step = 1e-3 * np.array(slope) / np.linalg.norm(slope)
     ahead, behind = model.predict(np.stack([x + step, x - step]))[:, 0]
@@ -95,6 +96,44 @@ def test_a_group_averages_its_spectra_that_are_inside(model, measure):
     ]
     with pytest.raises(InputError, match="between 0 and 1"):
         jr.quantify(model, new, 90)
+
+
+def noisy_at_one_end(spectra, seed):
+    """As ATR spectra are where the crystal absorbs."""
+    noise = np.random.default_rng(seed).normal(0, 3, spectra.shape) * (spectra.axis < 580)
+    return spectra.replace(intensity=spectra.intensity + noise)
+
+
+def test_a_noisy_end_hides_neither_the_amounts_nor_a_change_elsewhere(measure, error):
+    fitted = jr.AutoRegressor(random_state=0).fit(noisy_at_one_end(measure(15), 0))
+    assert (error(fitted, noisy_at_one_end(measure(50, seed=1), 1)) < 0.15).all()
+    shifted = noisy_at_one_end(measure(20, seed=2, shift=12), 2)
+    assert np.mean(fitted.assess(shifted)[1] > 1) > 0.9
+
+
+def test_an_amount_whose_band_saturates_is_followed(error):
+    y = np.random.default_rng(0).uniform(0, 1, (240, 1)) ** 3
+    x = np.random.default_rng(1).normal(y**0.5 * np.exp(-(np.linspace(-9, 9, 100) ** 2)) + 5, 0.003)
+    spectra = jr.Spectra(x, np.arange(100), targets=y)
+    assert error(jr.AutoRegressor().fit(spectra[:20], y[:20]), spectra[20:]) < 0.06
+
+
+AWKWARD = {
+    "one point": lambda x: (x[:, [125]] - x[:, [143]]) / x[:, [143]],
+    "mostly constant": lambda x: np.where(abs(np.arange(200) - 100) < 45, x, 1),
+    "zero rows": lambda x: np.vstack([x[:2] * 0, x[2:]]),
+    "integers": lambda x: (x * 1000).astype(int),
+    "float16": lambda x: x.astype(np.float16),
+    "1e-20": lambda x: (x * 1e-20).astype(np.float32),
+    "1e20": lambda x: (x * 1e20).astype(np.float32),
+}
+
+
+@pytest.mark.parametrize("case", AWKWARD)
+def test_awkward_spectra_are_quantified(measure, case):
+    spectra = measure(40, repeats=1)
+    x, y = AWKWARD[case](spectra.intensity), spectra.targets["glucose"].to_numpy()
+    assert np.std(jr.AutoRegressor().fit(x[:30], y[:30]).predict(x[30:]) - y[30:]) < 0.3 * y.std()
 
 
 def test_replicates_do_not_flatter_the_held_out_error():

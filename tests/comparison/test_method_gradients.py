@@ -24,8 +24,7 @@ def gradient(name, x, labels, devices=1):
     rng = np.random.default_rng(0)
     shapes = jax.eval_shape(partial(start, program), *inputs)
     carry = jax.tree.map(lambda leaf: rng.normal(0, 0.4, leaf.shape).astype(leaf.dtype), shapes)
-    arguments = (*inputs, carry._replace(step=np.int32(500)))
-    placed = jax.tree.map(lambda leaf: np.stack([leaf] * devices), arguments) if devices > 1 else arguments
+    placed = layout.place([(*inputs, carry._replace(step=np.int32(500)))])
     grads = layout.fetch(layout.compile(gradients)(program, *placed)[0], 1)[0]
     return np.concatenate([leaf.ravel() for leaf in jax.tree.leaves(grads)])
 

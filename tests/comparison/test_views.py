@@ -4,6 +4,7 @@ import jax
 import numpy as np
 import pytest
 from scipy import ndimage, stats
+from scipy.spatial.distance import cdist
 
 import jaxraman as jr
 from jaxraman.methods import METHODS
@@ -27,10 +28,10 @@ def rows_of(views):
     return np.argmax(views @ (X - X.mean(axis=1, keepdims=True)).T, axis=1)
 
 
-def views(name):
+def views(name, **changes):
     """The spectra drawn, and their strong and weak views under one augmentation of the preset."""
     assert name in PAPER.augmentations
-    strong, weak, labelled = np.split(batch(PAPER.replace(augmentations=(name,)))[0], 3)
+    strong, weak, labelled = np.split(batch(PAPER.replace(augmentations=(name,), **changes))[0], 3)
     np.testing.assert_array_equal(labelled, X[rows_of(labelled)])  # Eq. 1
     return X[rows_of(weak)], strong, weak
 
@@ -45,9 +46,9 @@ def test_scdc_contrasts_unlabelled_spectra_and_draws_labels_in_proportion():
 
 
 def test_noise_is_gaussian_and_drawn_anew_for_each_view():
-    x, strong, weak = views("noise")
+    x, strong, weak = views("noise", strong_noise=0.8)
     spread = np.sqrt(X.var(axis=0).mean())
-    for view, strength in ((weak, PAPER.noise), (strong, PAPER.strong_noise)):
+    for view, strength in ((weak, PAPER.noise), (strong, 0.8)):
         assert stats.kstest((view - x)[:20].ravel() / (strength * spread), "norm").pvalue > 1e-3
     assert abs(np.corrcoef((strong - x).ravel(), (weak - x).ravel())[0, 1]) < 0.01
 
@@ -83,6 +84,29 @@ def test_only_the_strong_view_is_flipped():
     flipped = (strong == x[:, ::-1]).all(axis=1)
     np.testing.assert_array_equal(strong[~flipped], x[~flipped])
     assert flipped.any() and stats.binomtest(flipped.sum(), DRAWS, PAPER.flip_rate).pvalue > 1e-3
+
+
+def test_the_other_flip_turns_a_strong_view_upside_down():
+    strong, weak, _ = np.split(batch(PAPER.replace(augmentations=("invert",), flip_rate=0.3))[0], 3)
+    turned = (strong != weak).any(axis=1)
+    assert stats.binomtest(turned.sum(), DRAWS, 0.3).pvalue > 1e-3
+    assert np.ptp((strong + weak)[turned], axis=1).max() < 1e-6
+    np.testing.assert_allclose(strong.max(axis=1), weak.max(axis=1), rtol=1e-6)
+
+
+def test_half_the_strong_views_are_one_of_the_nearest_spectra():
+    x, _ = batch(PAPER.replace(augmentations=("neighbour",), n_neighbors=2))
+    strong, weak, _ = np.split(rows_of(x), 3)
+    ranks = cdist(X, X).argsort(axis=1).argsort(axis=1)
+    np.testing.assert_allclose(np.bincount(ranks[weak, strong]) / DRAWS, [1 / 2, 1 / 4, 1 / 4], atol=0.07)
+
+
+def test_a_strong_view_gains_part_of_the_difference_of_two_spectra():
+    strong, weak, _ = np.split(batch(PAPER.replace(augmentations=("difference",), difference=0.4))[0], 3)
+    np.testing.assert_array_equal(weak, X[rows_of(weak)])
+    shares = np.sort(np.linalg.lstsq(X.T, (strong - weak).T)[0].T)
+    np.testing.assert_allclose([shares[:, 0] + shares[:, -1], *shares[:, 1:-1].T], 0, atol=1e-4)
+    assert stats.kstest(shares[shares[:, -1] > 1e-4, -1], stats.uniform(0, 0.4).cdf).pvalue > 1e-3
 
 
 def test_the_published_network_sees_uncentred_spectra_of_1024_points_from_0_to_1():

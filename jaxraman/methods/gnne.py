@@ -43,7 +43,8 @@ class GNNEMethod(Standardising):
 
     # Eight bits of mantissa would put the embedding on a visible grid.
     tolerates_bfloat16: ClassVar[bool] = False
-    usual_steps: ClassVar[int] = 1500
+    usual_steps: ClassVar[int] = 1000
+    graph_bytes: ClassVar[int] = 2200
     published: ClassVar[Mapping[str, Any]] = {
         "features": "spectra",
         "preprocessing": "gnne",
@@ -114,6 +115,6 @@ class GNNEDefaults:
     epochs: int | None = None
     steps: int | None = None
     batch_size: int = 256
-    learning_rate: float = 1e-2
+    learning_rate: float = 1.5e-2
     decay: float = 1.0
     weight_decay: float = 0.0

@@ -15,7 +15,11 @@ Sets = dict[str, jr.Spectra]
 
 PLACE_NEW_SPECTRA = ["gnne", "gnne-paper", "kernel-pca", "isomap"]
 METHODS = [*PLACE_NEW_SPECTRA, "mds", "tsne"]
-METRICS = ["accuracy", "precision_macro", "recall_macro", "f1_macro", "mcc", "trustworthiness"]
+METRICS = [
+    "accuracy",
+    *(f"{score}_{mean}" for score in ("precision", "recall") for mean in ("micro", "macro")),
+]
+METRICS += ["f1_macro", "mcc", "trustworthiness"]
 
 
 def whole(run: Run, sets: Sets) -> None:

@@ -3,6 +3,7 @@
 import argparse
 import itertools
 from collections.abc import Sequence
+from typing import Any
 
 import jaxraman as jr
 from experiments.command import Run, count, execute, make_parser, share
@@ -31,6 +32,19 @@ LOSSES = {
     "category contrast": _UNCALIBRATED | _NO_EMBEDDING,
     "both contrasts": _UNCALIBRATED,
     "both, self-calibrated": {},
+}
+NOISES = [{"noise": noise, "strong_noise": noise} for noise in (0.1, 0.5, 1.5, 3.0)]
+#: The rest of what the paper leaves open, a change at a time from a noise of 0.5.
+CHOICES: dict[str, dict[str, Any]] = {
+    "noise 0.1 in weak views and 1.5 in strong": {"noise": 0.1, "strong_noise": 1.5},
+    "no flip": {"flip_rate": 0.0},
+    "half the strong views upside down": {
+        "augmentations": (*jr.augment.WEAK, "shift", "invert"),
+        "flip_rate": 0.5,
+    },
+    "250 steps": {"steps": 250},
+    "half the widths": {"width": 32, "head_width": 32},
+    "weak views of labelled spectra": {"views_of_labelled": True},
 }
 
 
@@ -74,6 +88,15 @@ def augmentations(run: Run, sets: Sets) -> None:
         run.output.scores(f"augmentations-{name}", results, METRICS)
 
 
+def choices(run: Run, sets: Sets) -> None:
+    """Not in the paper: other values for what it leaves open, beside the supervised network."""
+    variants = {name: (name, NOISES) for name in run.chosen(["scdc-paper", "supervised"])}
+    if "scdc-paper" in variants:
+        variants |= {row: ("scdc-paper", [NOISES[1] | change]) for row, change in CHOICES.items()}
+    if variants:
+        run.output.scores("choices", run.compare(variants, sets, budgets=run.options.budgets), METRICS)
+
+
 def heat_map(run: Run, sets: Sets) -> None:
     """Fig. 3, at the first budget. As in the paper, one temperature serves both contrasts."""
     points = [
@@ -110,6 +133,7 @@ PARTS = {
     "every-label": every_label,
     "losses": losses,
     "augmentations": augmentations,
+    "choices": choices,
     "heat-map": heat_map,
     "tsne": tsne,
 }

@@ -20,7 +20,7 @@ _SEARCH_BLOCK = 8192
 class TwoViews(Method):
     """A method that learns from a weak and a strong view. See `jaxraman.SCDC` for the settings.
 
-    The SCDC paper gives no sizes or strengths; docs/papers.md says how these were chosen.
+    The SCDC paper gives no sizes or strengths; docs/papers.md lists ours, and others tried.
     """
 
     encoder: str = static("conv", choices=ENCODERS)

@@ -46,9 +46,9 @@ def test_scdc_contrasts_unlabelled_spectra_and_draws_labels_in_proportion():
 
 
 def test_noise_is_gaussian_and_drawn_anew_for_each_view():
-    x, strong, weak = views("noise", strong_noise=0.8)
+    x, strong, weak = views("noise", noise=0.5, strong_noise=0.8)
     spread = np.sqrt(X.var(axis=0).mean())
-    for view, strength in ((weak, PAPER.noise), (strong, 0.8)):
+    for view, strength in ((weak, 0.5), (strong, 0.8)):
         assert stats.kstest((view - x)[:20].ravel() / (strength * spread), "norm").pvalue > 1e-3
     assert abs(np.corrcoef((strong - x).ravel(), (weak - x).ravel())[0, 1]) < 0.01
 
@@ -121,7 +121,7 @@ def test_the_published_network_sees_uncentred_spectra_of_1024_points_from_0_to_1
 def test_rivals_have_scdcs_network_views_and_training(name):
     rival = METHODS[name].load()(**SIZES)
     assert rival.network(8).width == PAPER.width and rival.network(8).head_width == PAPER.head_width
-    shared = "encoder augmentations noise strong_noise gaussian_noise shift flip_rate steps learning_rate"
+    shared = "encoder augmentations gaussian_noise shift flip_rate steps learning_rate"
     assert all(getattr(rival, setting) == getattr(PAPER, setting) for setting in shared.split())
 
 

@@ -6,6 +6,7 @@ import jaxraman as jr
 from experiments import endotoxin, gnne, scdc
 from experiments.data import one_split, random_split
 from experiments.output import Output
+from tests.comparison.conftest import quick_compilation  # noqa: F401
 
 
 @pytest.fixture(scope="module")
@@ -50,11 +51,13 @@ def test_scdc_plans_the_published_networks_and_their_ablations(cells, tmp_path, 
         return compare("knn", data, **protocol)
 
     monkeypatch.setattr(jr, "compare", build)
-    options = "--parts augmentations few-labels every-label --methods scdc-paper fixmatch-whitened cnn"
+    options = "--parts augmentations choices few-labels every-label"
+    options += " --methods scdc-paper supervised fixmatch-whitened cnn"
     run(scdc, cells, tmp_path, f"{options} --steps 3 --paper-steps 2 --budgets 2")
     assert built["weak only"].augmentations == ("noise", "scale", "smooth")
     assert built["strong only"].augmentations == ("shift", "flip")
     assert built["both"].steps == built["cnn"].settings["steps"] == 2
+    assert built["no flip"].flip_rate == 0 < built["scdc-paper"].flip_rate
     assert built["fixmatch-whitened"].settings["steps"] == 3
 
 

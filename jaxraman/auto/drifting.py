@@ -1,8 +1,7 @@
 """Whether a batch of spectra was measured on an instrument that has drifted since the training."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,8 +18,8 @@ _UNBEARABLE_SHIFT = 2.0
 _LEAST_LIKENESS = 0.5
 
 
-@dataclass(frozen=True)
-class Drift:
+# A tuple, because pandas writes a table's `attrs` into Parquet as JSON.
+class Drift(NamedTuple):
     """How a batch's mean spectrum differs from that of the same classes in training.
 
     Attributes:

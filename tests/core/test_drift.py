@@ -36,9 +36,11 @@ def test_a_small_drift_is_borne_without_a_word(model, halves):
 
 
 @pytest.mark.parametrize("by", [-14, 9])
-def test_a_large_shift_is_measured_and_said(model, halves, by):
+def test_a_large_shift_is_measured_and_said(model, halves, by, tmp_path):
     with pytest.warns(JaxramanWarning, match="drifted past"):
-        found = jr.identify(model, shifted(halves[1], by)).attrs["drift"]
+        table = jr.identify(model, shifted(halves[1], by))
+    table.to_parquet(tmp_path / "answers.parquet")
+    found = table.attrs["drift"]
     assert found.shift == pytest.approx(by, abs=1.5) and abs(found.stretch) < 2 and found.unit == "cm-1"
 
 

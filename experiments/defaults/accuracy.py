@@ -13,15 +13,13 @@ _CLUSTERERS = ["scdc-clustering", "kmeans", "gmm", "spectral"]
 _EMBEDDERS = ["gnne", "pca", "isomap"]
 METHODS = [*_FEW, *_EVERY, *_CLUSTERERS, *_EMBEDDERS]
 
-_UNCALIBRATED = {"pseudo_weight": 0.0, "calibrate_embedding": False}
 _ABLATIONS = {
     "the default": {},
-    "no embedding contrast": {"embedding_weight": 0.0},
+    "the embedding contrast": {"embedding_weight": 1.0},
     "no category contrast": {"category_weight": 0.0},
     "no entropy term": {"entropy_weight": 0.0},
-    "no self-calibration": _UNCALIBRATED,
-    "supervised loss only": _UNCALIBRATED
-    | {"embedding_weight": 0, "category_weight": 0, "entropy_weight": 0},
+    "no self-calibration": {"pseudo_weight": 0.0},
+    "supervised loss only": {"pseudo_weight": 0, "category_weight": 0, "entropy_weight": 0},
     "no neighbour views": {"augmentations": ("noise", "difference")},
     "equal class sizes": {"equal_classes": True},
     "no whitening": {"features": "spectra"},
@@ -62,7 +60,7 @@ def maps(run: Run, sets: Sets) -> None:
 
 
 def ablation(run: Run, sets: Sets) -> None:
-    """`few_labels`, with one part of the default SCDC taken out at a time."""
+    """`few_labels`, with one part of the default SCDC taken out or put in at a time."""
     variants = {row: ("scdc", [settings]) for row, settings in _ABLATIONS.items()}
     results = run.compare(variants, _prepared(run, sets, False), budgets=LABELS_A_CLASS)
     run.output.scores("ablation", results, ["balanced_accuracy"])

@@ -103,12 +103,13 @@ def _fit_together(batch: Batch, attempts: Sequence[_Attempt]) -> list[str | None
 
 
 def _score_together(batch: Batch, attempts: Sequence[_Attempt]) -> None:
-    """Score in stacks the fits that share a fold's features. After a fault, each is left to `_score`."""
+    """Score in stacks the fits of one network on the same features. After a fault, `_score` takes each."""
     alike = defaultdict(list)
     for attempt in attempts:
         if attempt.y is not None:
-            alike[id(attempt.estimator.features_), attempt.trial.fold].append(attempt)
-    for (_, number), own in alike.items():
+            network = attempt.estimator.predictor().model.module
+            alike[id(attempt.estimator.features_), network, attempt.trial.fold].append(attempt)
+    for (*_, number), own in alike.items():
         if (stack := min(batch.stack, _MOST_ANSWERING)) > 1 and len(own) > 1:
             models, fold = [attempt.estimator for attempt in own], batch.problem.fold(number)
             found = _guarded(

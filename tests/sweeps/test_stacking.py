@@ -1,4 +1,6 @@
+import flax.linen as nn
 import jax.monitoring
+import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
 from sklearn.metrics import balanced_accuracy_score, log_loss
@@ -7,8 +9,11 @@ import jaxraman as jr
 from jaxraman.errors import JaxramanWarning
 from jaxraman.evaluation import search, thin_labels
 from jaxraman.features.maps import FeatureLearner
+from jaxraman.methods.supervised import SupervisedMethod
+from jaxraman.networks import Outputs
 from jaxraman.spectra.folds import make_folds
 from jaxraman.spectra.labels import encode_labels
+from jaxraman.training import static
 from tests.sweeps.worker import small
 
 STACKED = {"folds": 3, "stack": 2, "devices": None}
@@ -16,14 +21,14 @@ STACKED = {"folds": 3, "stack": 2, "devices": None}
 
 @pytest.mark.parametrize("layout", [{}, {"devices": 2, "stack": 1}], ids=["vmap", "pmap"])
 def test_a_stacked_padded_fit_scores_as_it_does_alone(spectra, layout):
-    grid = {"SCDC": {"temperature": [0.1, 0.3, 0.9]}}  # nine fits, so the last stack is padded
+    grid = {"SCDC": {"noise": [0.1, 0.3, 0.9]}}  # nine fits, so the last stack is padded
     table = jr.compare(small(), spectra, budgets=4, seeds=[7], grid=grid, **STACKED | layout)
     codes = encode_labels(spectra.labels)[1]
     splits = make_folds(spectra.intensity, codes, spectra.groups, 3).splits
     assert table["log_loss"].nunique() == 9
     for row in table.itertuples():
         train, test = splits[row.fold]
-        model = small(temperature=row.param_temperature, random_state=7)
+        model = small(noise=row.param_noise, random_state=7)
         model.fit(spectra[train], thin_labels(codes[train], 4, [7, row.fold]))
         assert row.log_loss == pytest.approx(
             log_loss(codes[test], model.predict_proba(spectra[test])), abs=1e-4
@@ -31,6 +36,31 @@ def test_a_stacked_padded_fit_scores_as_it_does_alone(spectra, layout):
         assert row.balanced_accuracy == pytest.approx(
             balanced_accuracy_score(codes[test], model.predict(spectra[test]))
         )
+
+
+class Sloped(SupervisedMethod):
+    slope: float = static(0.0)
+
+    def network(self, slots):
+        return Leaky(slots, self.slope)
+
+
+class Leaky(nn.Module):
+    slots: int
+    slope: float
+
+    @nn.compact
+    def __call__(self, x, mode=None):
+        return Outputs(x, nn.Dense(self.slots)(nn.leaky_relu(x, self.slope)))
+
+
+def test_networks_that_differ_only_in_a_static_number_are_each_scored_as_themselves(spectra):
+    model = jr.NeuralClassifier(Sloped, settings={"steps": 2, "augmentations": ()}, features="whitened")
+    both, alone = (
+        jr.compare({"mine": model}, spectra, grid={"mine": {"slope": slopes}}, folds=2, stack=4, devices=None)
+        for slopes in ([0.0, 1.0], [1.0])
+    )
+    np.testing.assert_allclose(both["log_loss"][2:], alone["log_loss"], rtol=1e-5)
 
 
 def test_more_folds_seeds_and_budgets_compile_nothing(spectra):

@@ -39,6 +39,8 @@ class DefaultSCDC(Peer):
         nn.Module.__init__(self)
         self.x, self.nearest, self.spread = prepared.x, prepared.nearest, prepared.spread
         self.settings = settings = SimpleNamespace(**prepared.settings)
+        if settings.embedding_weight:
+            raise ValueError("This peer has no embedding contrast, as the default SCDC has none.")
         self.counts = labels[labels >= 0].bincount()
         self.by_class = labels.argsort()[int((labels < 0).sum()) :]
         self.starts = self.counts.cumsum(0) - self.counts
@@ -46,15 +48,13 @@ class DefaultSCDC(Peer):
         self.progress, self.rate = torch.zeros((), device=DEVICE), torch.zeros((), device=DEVICE)
         inputs = self.x.shape[1]
         self.encoder = nn.Linear(inputs, settings.width)
-        self.embedding = nn.Linear(settings.width + inputs, settings.width // 4)
         self.category = nn.Linear(settings.width + inputs, len(self.counts))
         self.initialise()
         nn.init.zeros_(self.category.weight)
 
     def forward(self, x: Tensor) -> list[Tensor]:
         hidden = self.encoder(x).relu()
-        features = torch.cat([hidden, x.to(hidden.dtype)], 1)
-        return [self.embedding(features), self.category(features)]
+        return [self.category(torch.cat([hidden, x.to(hidden.dtype)], 1))]
 
     def schedule(self) -> None:
         decayed = self.settings.decay * torch.sin(math.pi / 2 * self.progress) ** 2
@@ -70,18 +70,16 @@ class DefaultSCDC(Peer):
     def loss(self) -> Tensor:
         settings, batch = self.settings, self.settings.batch_size
         x, labels = self._batch()
-        embedding, logits = self.outputs(x)
+        (logits,) = self.outputs(x)
         logs = (logits[: 2 * batch] + self.sizes.log()).log_softmax(1)
         strong, weak = logs.exp().chunk(2)
         confidence, guesses = weak.detach().max(1)
         guesses = torch.where(confidence >= settings.threshold, guesses, -1)
-        identity = torch.where(guesses >= 0, guesses + batch, torch.arange(batch, device=DEVICE))
         columns, classes = torch.cat([weak.T, strong.T]), torch.arange(len(self.counts), device=DEVICE)
         shares = torch.stack([weak.mean(0), strong.mean(0)])
         pseudo = functional.nll_loss(logs[:batch], guesses, ignore_index=-1, reduction="sum") / batch
         unsupervised = (
-            settings.embedding_weight * contrast(embedding[: 2 * batch], identity, settings.temperature)
-            + settings.category_weight * contrast(columns, classes, settings.category_temperature)
+            settings.category_weight * contrast(columns, classes, settings.category_temperature)
             + settings.entropy_weight * (shares * (shares / self.sizes + 1e-12).log()).sum()
             + settings.pseudo_weight * pseudo
         )

@@ -1,4 +1,7 @@
-"""The default SCDC's whitened features and neighbour graph, learnt by the same steps as jaxraman's."""
+"""The default SCDC's whitened features and neighbour graph.
+
+These are jaxraman's costly steps without its refinements, such as undoing drift, so the peer does less work.
+"""
 
 import math
 from typing import Any

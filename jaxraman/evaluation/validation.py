@@ -137,7 +137,7 @@ def _of_amounts(model: Any, whole: Prepared, folds: int, seeds: range) -> Amount
         baseline_predicted=theirs[..., 0],
         intervals=ours[..., 1:] if ours.shape[2] > 1 else None,
         protocol=protocol,
-        about=_about(spectra, plans, grouped.all()),
+        about=_about(spectra, plans, bool(grouped.all())),
     )
 
 

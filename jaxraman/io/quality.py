@@ -23,7 +23,7 @@ def suspects(spectra: Spectra) -> dict[str, NDArray[np.intp]]:
         row at the maximum), "spiked" (a rise one or two points wide, far above the noise and its own
         flanks), "duplicated" (equal to an earlier row) and "not finite".
     """
-    found = []
+    found: list[Any] = []
     for chunk in row_blocks(spectra.intensity, _CHUNK_VALUES):
         finite = np.isfinite(chunk).all(1)
         rows = np.where(finite[:, None], chunk, 0).astype(np.result_type(chunk, np.float32), copy=False)

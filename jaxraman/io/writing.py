@@ -51,7 +51,9 @@ def write_table(frame: "pd.DataFrame", path: PathLike) -> None:
     table = frame.rename(columns=safe)
     for position, dtype in enumerate(table.dtypes):
         if dtype.kind not in "fiubmM":
-            table.isetitem(position, table.iloc[:, position].astype(object).map(safe))
+            cells = table.iloc[:, position].astype(object)
+            if any(escape(text) != text for text in {cell for cell in cells if isinstance(cell, str)}):
+                table.isetitem(position, cells.map(safe))
     with atomic_write(path) as stream:
         # With these line ends, a cell that holds either character is quoted.
         table.to_csv(stream, index=False, lineterminator="\r\n", errors="backslashreplace")

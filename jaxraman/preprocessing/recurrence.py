@@ -104,7 +104,7 @@ def iterate_in_turn(most: int, advance: Partial, given: Any, result: Any, state:
     def take(array: jax.Array, index: jax.Array, axis: int) -> jax.Array:
         return jax.lax.dynamic_index_in_dim(array, index, axis, keepdims=False, allow_negative_indices=False)
 
-    def put(array: jax.Array, values: jax.Array, index: jax.Array, axis: int) -> jax.Array:
+    def put(array: jax.Array, values: Any, index: jax.Array, axis: int) -> jax.Array:
         return jax.lax.dynamic_update_index_in_dim(array, values, index, axis, allow_negative_indices=False)
 
     def hand_over(found: jax.Array, carry: Any) -> Any:

@@ -188,7 +188,7 @@ def _smooth(y: jax.Array, weights: jax.Array, lam: float) -> jax.Array:
 
 
 def _asymmetric(p: float, area: Any, residual: Any, weights: Any, iteration: Any) -> tuple[Any, Any]:
-    new = jnp.where(residual > 0, *jnp.array([p, 1 - p], residual.dtype))
+    new = jnp.where(residual > 0, jnp.asarray(p, residual.dtype), jnp.asarray(1 - p, residual.dtype))
     return new, _relative_change(weights, new)
 
 

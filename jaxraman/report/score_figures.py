@@ -115,7 +115,7 @@ def plot_histogram(
 ) -> Axes:
     """How many spectra have each value, those beyond `span` counted at its ends; with a line at `limit`."""
     ax = canvas(ax, 4.7, 3)
-    ax.hist(np.clip(values, *span), 30, span, color=ACCENT)
+    ax.hist(np.clip(values, *span), bins=30, range=span, color=ACCENT)
     if limit is not None:
         ax.axvline(limit, color=SOFT, ls="--", lw=1)
     ax.set(xlabel=name, ylabel="Spectra")

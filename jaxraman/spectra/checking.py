@@ -163,11 +163,9 @@ class SpectralEstimator(BaseEstimator):
 
     def _table_order(self) -> Any:
         """The index that sorted that table's columns, or None if there was none to sort."""
-        if (headings := self._headings()) is None or np.array_equal(
-            axis := headings.astype(float), self.axis_
-        ):  # type: ignore[arg-type]
+        if (headings := self._headings()) is None:
             return None
-        return ascending(axis)
+        return None if (np.diff(axis := headings.astype(float)) > 0).all() else ascending(axis)
 
     def _validated(self, X: Any, reset: bool) -> NDArray[Any]:
         """The intensities of `X` as floats, with their columns in the order of its axis if it has one."""

@@ -76,7 +76,9 @@ def make_folds(
         if len(test) and np.isin(codes[known], codes[train]).all():
             splits.append((train, test))
             withheld |= akin
-    testable = np.isin(np.arange(codes.max() + 1), np.concatenate([codes[t] for _, t in splits] or [[]]))
+    testable = np.isin(
+        np.arange(codes.max() + 1), np.concatenate([codes[t] for _, t in splits] or [codes[:0]])
+    )
 
     remarks = []
     if by_group and loose:
@@ -103,7 +105,7 @@ def _deal(codes: NDArray[Any], units: Rows, size: int, count: int, seed: int) ->
     order = holdings[np.lexsort((chance, holdings[:, 0], spread[holdings[:, 0]])), 1]
     order = order[np.sort(np.unique(order, return_index=True)[1])]
     fold_of = np.full(size, -1)
-    fold_of[order] = np.arange(len(order)) % min(count, spread.max(initial=1))
+    fold_of[order] = np.arange(len(order)) % min(count, int(spread.max(initial=1)))
     return fold_of
 
 

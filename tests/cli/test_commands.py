@@ -224,8 +224,9 @@ def test_any_classifier_that_compare_names_is_fitted_saved_and_used(cli, cells):
     assert cli("fit", "cells.npz", "-o", "m.jaxraman", "--method", "pls").refused("For classes", "pls-da")
 
 
-def test_more_false_alarms_call_more_spectra_unknown_and_say_why(cli, model, cells):
-    jr.write(cells, "cells.npz")
+def test_more_false_alarms_call_more_spectra_unknown_and_say_why(cli, model):
+    # Other cultures of the model's strains: its own training spectra are never far from their classes.
+    jr.write(jr.datasets.simulate(2, 48, 120, n_batches=8, separation=6, spike_rate=0), "cells.npz")
     unknown = []
     for share in (0.01, 0.45):
         result = cli("predict", model, "cells.npz", "-o", "out.csv", "--false-alarms", share)

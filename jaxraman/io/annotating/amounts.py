@@ -52,7 +52,7 @@ def target_table(fields: list[Field], names: list[str], options: Options) -> "pd
 
     own = [name_and_unit(field.heading)[0] or "target" for field in fields]
     own = [name if own.count(name) == 1 else f.heading for name, f in zip(own, fields, strict=True)]
-    columns, units = {}, {}
+    columns, units = {}, dict[str, str]()
     for field, default, asked in zip(fields, own, names or own, strict=True):
         name = default if asked == str(field.position) else asked
         columns[name], unit = _amounts(field, options)

@@ -58,7 +58,8 @@ def annotated(
     if options.label_column is None:
         label = likely_labels(free, told, amounts)
     if label and are_measured(label, options):
-        label, amounts = None, amounts or [label]
+        amounts = amounts or [label]
+        label = None
     free = [field for field in free if field is not label and field not in amounts]
     if options.group_column is None:
         if not any(field.source == "sheet" for field in with_role(free, "subject", "group")):

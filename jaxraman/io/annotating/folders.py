@@ -123,7 +123,7 @@ def _guessed(folders: list[Folder], sizes: Counter[Folder]) -> list[Level]:
                 continue
             values = at(depth)
             if is_below:  # rep1 of one species is not rep1 of another, but Ann may well be Ann.
-                by_class = at(depth, lambda f, depth=depth: f"{f[top]}/{f[depth]}")  # type: ignore[misc,index]
+                by_class = at(depth, lambda f, depth=depth: f"{f[top]}/{f[depth]}")  # type: ignore[misc]
                 recurs = len(set(by_class.values())) > len(names[depth])
                 values = values if kind is None and recurs else by_class
             is_count = kind == "repeat" or (kind == "number" and depth - 1 not in (top, -1))

@@ -59,8 +59,8 @@ def likely_groups(
     if (label is not None or amounts) and not (best and best.role in ("subject", "sample")):
         hints = [*_numbered(fields, label), *([] if files is None else _words_in(spectra.names, label))]
         best = _borne_out([hint for hint in hints if _may_be_samples(hint, label)], best, likeness)
-    for other in [*with_role(offered, *_ORDER[:5]), _by_file(files, label, spectra)]:
-        best = _filled(best, other, scored)
+    for filler in [*with_role(offered, *_ORDER[:5]), _by_file(files, label, spectra)]:
+        best = _filled(best, filler, scored)
     if best is None and any(field.known[scored].any() for field in strays):
         tell(f"No groups were read, since few spectra are in {strays[0].origin}; see {option('folders')}.")
     elif best is not None and label is not None and (loose := int((scored & ~best.known).sum())):
@@ -157,7 +157,7 @@ def _may_be_samples(hint: Field, label: Field | None) -> bool:
     if label is None:
         return hint.is_categorical and len(hint.distinct) >= 2 * _FEWEST_IN_A_CLASS
     is_enough = len(hint.pairs(label)) >= _FEWEST_IN_A_CLASS * len(label.distinct)
-    return hint.is_categorical and is_enough and hint.known[label.known].mean() > 0.9
+    return hint.is_categorical and is_enough and bool(hint.known[label.known].mean() > 0.9)
 
 
 def _numbered(fields: list[Field], label: Field | None) -> list[Field]:

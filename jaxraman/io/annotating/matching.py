@@ -188,7 +188,7 @@ def matched(sheets: list[tuple[Field, list[Field]]], spectra: Spellings) -> list
 def _is_shared(rows: NDArray[np.intp]) -> bool:
     """Whether the rows name samples, each with several spectra, and are more than a list of classes."""
     count = len(np.unique(rows[rows >= 0]))
-    return 3 < count < (rows >= 0).sum()
+    return 3 < count < int((rows >= 0).sum())
 
 
 def _matched_rows(key: Field, spectra: Spellings) -> tuple[NDArray[np.intp], set[tuple[int, int]]]:

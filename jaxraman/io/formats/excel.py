@@ -83,7 +83,7 @@ def worksheets(path: Path) -> dict[str, list[list[str]]]:
             has_merges = path.suffix.lower() != ".ods"
             sheet = book.get_sheet_by_name(name, load_merged_cells=has_merges)
             top, left = sheet.start or (0, 0)
-            rows = [[]] * top + [[_text(cell) for cell in row] for row in sheet.to_python()]
+            rows = [list[str]()] * top + [[_text(cell) for cell in row] for row in sheet.to_python()]
             for (first, start), (last, stop) in sheet.merged_cell_ranges if has_merges else ():
                 _fill_merged(rows[first : last + 1], start - left, stop + 1 - left)
             grids[name] = rows

@@ -93,7 +93,7 @@ class Field:
 
     @property
     def repeats(self) -> bool:
-        return len(self.distinct) < self.known.sum()
+        return len(self.distinct) < int(self.known.sum())
 
     @property
     def is_categorical(self) -> bool:

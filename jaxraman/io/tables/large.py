@@ -159,7 +159,7 @@ def _by_arrow(start: Table, kept: list[int], chunk: bytes) -> Parsed:
     # Equal cells are one object, since a long table repeats a few very often. `to_numpy` would load pandas.
     columns = {column: batch.column(column) for column in kept}
     cells = {
-        c: np.array(a.dictionary.to_pylist(), object)[np.from_dlpack(a.indices)].tolist()
+        c: np.array(a.dictionary.to_pylist(), object)[np.from_dlpack(a.indices).astype(int)].tolist()
         for c, a in columns.items()
     }
     # A column of numbers stands in for each of the others, so that the batch converts in one piece.

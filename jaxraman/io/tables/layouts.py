@@ -123,7 +123,7 @@ def _looks_long(table: Table) -> bool:
         return repeats_often(values[:, axis]) or any(rarely_changes(values[:, c]) for c in before)
     if not before:
         _, counts = np.unique(values[:, axis], return_counts=True)
-        return counts.min() > 1 and is_axis(values[: len(counts), axis])
+        return bool(counts.min() > 1) and is_axis(values[: len(counts), axis])
     keys = values[:, before]
     changes = np.flatnonzero((keys != keys[0]).any(1))
     first = values[: changes[0] if len(changes) else None, axis]

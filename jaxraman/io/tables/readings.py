@@ -81,7 +81,7 @@ def results(headings: Sequence[str], line: Line, is_raman: bool) -> list[int]:
     if kept := without_summaries(headings, line):
         return kept
     is_few = len(headings) <= _MOST_STAGES or all(map(_stage, headings))
-    stages = list(map(_stage, headings)) if is_few else [None]
+    stages: list[str | None] = list(map(_stage, headings)) if is_few else [None]
     kept = _by_heading(headings, stages, line, is_raman) if is_few else None
     kept = kept or _absorbances(len(headings), line)
     if kept is None and 2 < len(headings) <= _MOST_COMPARED:

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, Self
 
 import jax
 import numpy as np
-from flax import struct
 from numpy.typing import NDArray
 from sklearn.base import RegressorMixin, clone
 from sklearn.utils import check_random_state
 
 from jaxraman._runtime.blocks import sample_rows
+from jaxraman._runtime.node import Node, fixed
 from jaxraman._runtime.threads import one_blas_thread
 from jaxraman.auto import adapting, levels, outside
 from jaxraman.auto.choosing_amounts import blended, choose
@@ -47,14 +47,14 @@ class Reading(NamedTuple):
     novelty: Any
 
 
-class Quantifier(struct.PyTreeNode, eq=False):
+class Quantifier(Node):
     """`AutoRegressor`'s model: the blend for spectra like those it has seen, and the fallback for others."""
 
     weights: Any
     levels: Any
     detectors: Any
     fallback: Any
-    window: tuple[int, int] = struct.field(pytree_node=False)
+    window: tuple[int, int] = fixed()
 
     def __call__(self, x: Any) -> Any:
         return self.read(x).amounts

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from flax import struct
 from sklearn.base import ClassifierMixin
 
+from jaxraman._runtime.node import Node
 from jaxraman._runtime.threads import one_blas_thread
 from jaxraman.estimators.base import Estimator
 from jaxraman.estimators.holding_out import groups_of, rows_to_study
@@ -23,7 +23,7 @@ from jaxraman.tasks.classes import Classes
 _FEWEST_POINTS_TO_BIN = 96
 
 
-class _OfRoots(struct.PyTreeNode, eq=False):
+class _OfRoots(Node):
     view: Arrays
     linear: Linear
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from flax import struct
 from numpy.typing import NDArray
 from sklearn.base import RegressorMixin
 
+from jaxraman._runtime.node import Node
 from jaxraman._runtime.threads import one_blas_thread
 from jaxraman.errors import InputError
 from jaxraman.estimators.base import Estimator
@@ -23,7 +23,7 @@ from jaxraman.tasks.amounts import Amounts, training_units
 _PENALTIES = 10.0 ** np.arange(-7, 3.1, 0.5)
 
 
-class _Pretreated(struct.PyTreeNode, eq=False):
+class _Pretreated(Node):
     weights: Any
 
     def __call__(self, x: Any) -> Any:

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from flax import struct
 from numpy.typing import NDArray
 
+from jaxraman._runtime.node import Node, fixed
 from jaxraman.errors import InputError
 from jaxraman.estimators.base import Estimator
 from jaxraman.features.prepared import Prepared
@@ -23,12 +23,12 @@ _BLOCK_ROWS = 256
 _TINY = 1e-30
 
 
-class Frozen(struct.PyTreeNode, eq=False):
+class Frozen(Node):
     """The function of a `kind`, with its arrays, and the whole numbers that fix its shapes."""
 
     arrays: Arrays
-    kind: str = struct.field(pytree_node=False)
-    count: int = struct.field(pytree_node=False)
+    kind: str = fixed()
+    count: int = fixed()
 
     @classmethod
     def of(cls, frozen: Arrays) -> "Frozen":

@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-from flax import struct
 from numpy.typing import NDArray
 
 from jaxraman._runtime.blocks import sample_rows
+from jaxraman._runtime.node import Node
 from jaxraman.features import drift, maps
 from jaxraman.features.whitening import principal_axes
 from jaxraman.methods import kernel
@@ -61,7 +61,7 @@ def plain(name: str) -> View:
     return View(name, gammas=(0.0,), rough=(1.0,))
 
 
-class KernelModel(struct.PyTreeNode, eq=False):
+class KernelModel(Node):
     """From preprocessed spectra to regressed one-hot classes, in NumPy or JAX."""
 
     sources: Arrays

@@ -2,24 +2,26 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
-from flax import struct
 from jax import Array
 from numpy.typing import NDArray
 
 from jaxraman._runtime import cpu
 from jaxraman._runtime.blocks import CHUNK_SIZES, map_rows
+from jaxraman._runtime.node import Node, fixed
 from jaxraman.features import maps
 from jaxraman.preprocessing.engine import Chain
 from jaxraman.preprocessing.step import Step
 
+if TYPE_CHECKING:
+    from flax.linen import Module
 
-class Predictor(struct.PyTreeNode, eq=False):
+
+class Predictor(Node):
     """Raw intensities on a model's `axis_` to its probabilities, amounts or map points.
 
     It is a pytree and a pure function, so it works under `jax.jit`, `vmap` and `grad`, as their function or
@@ -59,7 +61,7 @@ def chain(step: Step | None) -> Chain:
     return Chain() if step is None else step.function()
 
 
-class Linear(struct.PyTreeNode, eq=False):
+class Linear(Node):
     """A feature map, then ``(features + 1, outputs)`` weights whose last row is the intercept."""
 
     features: maps.Features
@@ -69,7 +71,7 @@ class Linear(struct.PyTreeNode, eq=False):
         return maps.apply(self.features, x, x.__array_namespace__()) @ self.weights[:-1] + self.weights[-1]
 
 
-class Network(struct.PyTreeNode, eq=False):
+class Network(Node):
     """A feature map, then a network.
 
     Attributes:
@@ -80,10 +82,10 @@ class Network(struct.PyTreeNode, eq=False):
 
     features: maps.Features
     weights: Any
-    module: nn.Module = struct.field(pytree_node=False)
-    output: str = struct.field(pytree_node=False)
-    width: int | None = struct.field(pytree_node=False, default=None)
-    sizes: tuple[int, ...] = struct.field(pytree_node=False, default=CHUNK_SIZES)
+    module: "Module" = fixed()
+    output: str = fixed()
+    width: int | None = fixed(default=None)
+    sizes: tuple[int, ...] = fixed(default=CHUNK_SIZES)
 
     def __call__(self, x: Any) -> Any:
         if isinstance(x, np.ndarray):
@@ -96,19 +98,19 @@ class Network(struct.PyTreeNode, eq=False):
         return functools.partial(_compile(self.module, self.output), *arrays)
 
 
-class Blend(struct.PyTreeNode, eq=False):
+class Blend(Node):
     """A weighted sum of models' outputs; `views` says which of the predictor's views each takes."""
 
     models: tuple[Callable[..., Any], ...]
     factors: Any
-    views: tuple[tuple[int, ...], ...] = struct.field(pytree_node=False)
+    views: tuple[tuple[int, ...], ...] = fixed()
 
     def __call__(self, *views: Any) -> Any:
         parts = zip(self.models, self.factors, self.views, strict=True)
         return sum(factor * model(*(views[index] for index in own)) for model, factor, own in parts)
 
 
-def _forward(module: nn.Module, output: str, features: maps.Features, weights: Any, x: Array) -> Array:
+def _forward(module: "Module", output: str, features: maps.Features, weights: Any, x: Array) -> Array:
     with jax.default_matmul_precision("highest"):
         z = maps.apply(features, x, jnp)
         found = getattr(module.apply(weights, z), output)
@@ -117,7 +119,7 @@ def _forward(module: nn.Module, output: str, features: maps.Features, weights: A
 
 
 @functools.cache
-def _compile(module: nn.Module, output: str) -> Callable[..., Array]:
+def _compile(module: "Module", output: str) -> Callable[..., Array]:
     def predict(features: maps.Features, weights: Any, x: Array) -> Array:
         return _forward(module, output, features, weights, x)
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jax
 import numpy as np
@@ -16,8 +16,10 @@ import safetensors.numpy
 
 from jaxraman import __version__
 from jaxraman._runtime.atomic import atomic_write
-from jaxraman.training.job import Job
-from jaxraman.training.method import Tree
+
+if TYPE_CHECKING:
+    from jaxraman.training.job import Job
+    from jaxraman.training.method import Tree
 
 _SUFFIX = ".checkpoint"
 _DIGEST_BYTES = 32
@@ -32,7 +34,7 @@ class Checkpoints:
     _started: float = field(default_factory=time.monotonic)
     _used: set[Path] = field(default_factory=set)
 
-    def path(self, jobs: Sequence[Job], setting: object) -> Path:
+    def path(self, jobs: Sequence["Job"], setting: object) -> Path:
         digest = hashlib.sha256(repr((__version__, jax.__version__, setting)).encode())
         for job in jobs:
             digest.update(repr((job.method, job.seed, job.parts)).encode())
@@ -51,7 +53,7 @@ class Checkpoints:
         """Whether to save now. Short work leaves no files; once it is long, finished fits are kept too."""
         return time.monotonic() - (self._started if finished else last_saved) >= self.every_seconds
 
-    def save(self, path: Path, carries: Tree, histories: Sequence[dict[str, Any]]) -> None:
+    def save(self, path: Path, carries: "Tree", histories: Sequence[dict[str, Any]]) -> None:
         arrays = {f"carry/{index}": leaf for index, leaf in enumerate(jax.tree.leaves(carries))}
         arrays |= {term: np.stack([history[term] for history in histories]) for term in histories[0]}
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -59,7 +61,7 @@ class Checkpoints:
         with atomic_write(path) as stream:
             stream.write(hashlib.sha256(content).digest() + content)
 
-    def load(self, path: Path, fresh: Tree) -> tuple[Tree, list[dict[str, Any]]] | None:
+    def load(self, path: Path, fresh: "Tree") -> tuple["Tree", list[dict[str, Any]]] | None:
         """What `save` was given, shaped like the `fresh` carries; None if it is absent or damaged."""
         stored = path.read_bytes() if path.exists() else b""
         if stored[:_DIGEST_BYTES] != hashlib.sha256(stored[_DIGEST_BYTES:]).digest():

@@ -29,13 +29,19 @@ def test_predict_fills_and_repairs_the_cache_and_loads_nothing_that_draws(python
         "-X", "importtime", "-m", "jaxraman", "predict", model, next(tree.rglob("*.txt")), "-o", "o.csv"
     )
     assert "jax" in imported(process) and any((tmp_path / "cache/jaxraman/compiled").iterdir())
-    assert not imported(process) & {"matplotlib", "jinja2", "numba", "pynndescent", "optuna"}
+    assert not imported(process) & {"matplotlib", "jinja2", "numba", "pynndescent", "optuna", "flax", "optax"}
 
     entry = max((tmp_path / "cache/jaxraman/compiled").iterdir(), key=lambda path: path.stat().st_size)
     entry.write_bytes(entry.read_bytes()[:20])  # as a kill may leave it
     again = python(*process.args[3:])
     assert again.returncode == 0 and "cache" not in again.stderr
     assert not entry.exists() or entry.stat().st_size > 20
+
+
+def test_a_fit_without_a_network_loads_no_library_of_networks(python, tree):
+    steps = ("--preprocessing", "none", "--folds", 0)
+    process = python("-X", "importtime", "-m", "jaxraman", "fit", tree, "-o", "m.jaxraman", *steps)
+    assert not imported(process) & {"flax", "optax", "matplotlib", "numba"}
 
 
 def test_every_option_of_read_is_offered():

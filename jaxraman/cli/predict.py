@@ -78,8 +78,9 @@ def predict(
         raise InputError(f"--false-alarms needs a classifier, which {model} is not.")
     from jaxraman._runtime.blocks import largest_chunks
 
-    # These are the programs that fitting has left in the cache. A lone spectrum's are quicker to make.
-    with largest_chunks() if len(spectra) > 1 else nullcontext():
+    # Fitting has left these programs in the cache. A lone spectrum's are quicker to make, and a paper's
+    # network takes longer to run on the padding than to compile.
+    with largest_chunks() if len(spectra) > 1 and hasattr(fitted, "adapt") else nullcontext():
         if hasattr(fitted, "predict_proba"):
             _identify(request)
         elif hasattr(fitted, "target_names_"):

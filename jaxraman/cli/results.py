@@ -86,7 +86,10 @@ def result_table(spectra: "Spectra", results: Any, with_labels: bool = True) -> 
 
 
 def rounded(table: "pd.DataFrame") -> "pd.DataFrame":
-    """`table` with its probabilities and novelty to six places."""
+    """`table` with its probabilities and novelty to six places, and its predicted amounts to six figures."""
+    targets = [name for name in table if f"{name}_low" in table and f"{name}_high" in table]
+    amounts = [f"{name}{end}" for name in targets for end in ("", "_low", "_high")]
+    table = table.assign(**{name: [float(f"{each:.6g}") for each in table[name]] for name in amounts})
     return table.round({name: 6 for name in table if str(name).startswith(("confidence", "novelty", "p_"))})
 
 

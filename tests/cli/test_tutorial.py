@@ -26,6 +26,7 @@ def test_the_tutorials_commands_work(cli):
     amounts = pd.read_csv("amounts.csv", index_col="name")
     # Reading the band's height alone would err by 0.14, and the amounts span 10.
     assert ((amounts.Glucose - truth) ** 2).mean() ** 0.5 < 0.2 and set(amounts.Glucose_unit) == {"g/L"}
+    assert not re.search(r"[1-9]\d{7}", Path("amounts.csv").read_text())
     page = Path("glucose.html").read_text("utf-8")
     assert all(part in page for part in ("Predicted against reference", "tuned PLS", "Residuals by group"))
     assert abs(int(re.search(r"(?s)Strongest bands.*?<td>Glucose</td><td>(\d+)", page)[1]) - 1125) < 12

@@ -29,7 +29,7 @@ class Prepared:
         peer = DefaultSCDC(self, torch.as_tensor(labels, dtype=torch.long, device=DEVICE))
         trainer(peer, **way)(steps or self.settings["steps"])
         with torch.no_grad():
-            return peer(self.test_x)[1].softmax(1).cpu().numpy()
+            return peer(self.test_x)[0].softmax(1).cpu().numpy()
 
 
 class DefaultSCDC(Peer):

@@ -108,9 +108,10 @@ def learn_fallback(x: NDArray[Any], y: NDArray[Any], instruments: NDArray[Any], 
             trial = _fallback(x[~held], y[~held], seed)
             found = np.array([fall_back(trial | {"caution": c}, x[held], np) for c in _CAUTIONS])
             errors += ((found - y[held]) ** 2).sum(axis=(1, 2))
-        # So few instruments say little, so the usual caution counts as one more.
-        best = _CAUTIONS[np.argmin(errors)] if errors.any() else CAUTION
-        fallback["caution"] = np.array(CAUTION * (best / CAUTION) ** (1 - 1 / len(each)), np.float32)
+        # So few instruments say little, so the usual caution counts as one more. The trials lacked one of
+        # them, and a model that has seen more needs less caution.
+        best, share = _CAUTIONS[np.argmin(errors)] if errors.any() else CAUTION, 1 - 1 / len(each)
+        fallback["caution"] = np.array(share * CAUTION * (best / CAUTION) ** share, np.float32)
     return fallback
 
 
@@ -133,7 +134,11 @@ def fall_back(fallback: Arrays, x: Any, xp: Any) -> Any:
 
 def _fallback(x: NDArray[Any], y: NDArray[Any], seed: int) -> Arrays:
     rng, binning, members = np.random.default_rng(seed), bin_width(x.shape[1]), []
-    views = [View(width=25 * binning, order=2, unit=True), View(width=10 * binning, order=1, unit=True)]
+    views = [
+        View(width=25 * binning, order=2, unit=True),
+        View(width=10 * binning, order=1, unit=True),
+        View(width=5 * binning, detrend=12, unit=True),
+    ]
     if views := fitting(views, x.shape[1]):
         rows = rng.integers(len(x), size=_SIMULATED)
         simulated = on_other_instruments(np.asarray(x[rows], float), rng)

@@ -80,7 +80,7 @@ def _simulated() -> Amounts:
 
 
 def _ours(data: Amounts) -> NDArray[Any]:
-    return jr.AutoRegressor(random_state=0).fit(data.spectra, data.y).predict(data.test)
+    return jr.AutoRegressor(random_state=0).fit(data.spectra, data.y).assess(data.test)[0]
 
 
 def _search(data: Amounts) -> NDArray[Any]:

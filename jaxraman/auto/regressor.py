@@ -151,7 +151,7 @@ class AutoRegressor(RegressorMixin, Estimator):
         For spectra outside what the model has seen it warns, and gives a rough, cautious estimate.
         """
         if isinstance(X, jax.core.Tracer):
-            return self.predictor()(X)
+            return self._run(self.predictor(), X)
         return self.predictor().head(self._read(X, warn=True).amounts)
 
     def assess(self, X: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-ROUNDS = 30
+_ROUNDS = 30
 _FOLDS = 5
 _LEAST_SHARE = 0.02
 _UNITS_TO_TRUST = 60
@@ -30,7 +30,7 @@ def dealt(units: NDArray[Any], count: int = _FOLDS) -> list[NDArray[np.intp]]:
     return [np.flatnonzero(folds == fold) for fold in range(folds.max() + 1)]
 
 
-def least_squares_shares(products: NDArray[Any], rounds: int = ROUNDS) -> NDArray[np.float64]:
+def least_squares_shares(products: NDArray[Any]) -> NDArray[np.float64]:
     """Shares found greedily, by adding the candidate that lowers the squared error most, again and again.
 
     `products` are the ``(..., candidates, candidates)`` products of their residuals.
@@ -38,11 +38,11 @@ def least_squares_shares(products: NDArray[Any], rounds: int = ROUNDS) -> NDArra
     flat = products.reshape(-1, *products.shape[-2:])
     each, own = np.arange(len(flat)), np.diagonal(flat, axis1=1, axis2=2)
     taken, overlap = np.zeros(own.shape), np.zeros(own.shape)
-    for _ in range(rounds):
+    for _ in range(_ROUNDS):
         best = np.argmin(2 * overlap + own, axis=1)
         taken[each, best] += 1
         overlap += flat[each, best]
-    return (taken / rounds).reshape(products.shape[:-1])
+    return (taken / _ROUNDS).reshape(products.shape[:-1])
 
 
 def soft_shares(products: NDArray[Any], kinds: list[NDArray[np.intp]], units: float) -> NDArray[np.float64]:
@@ -111,7 +111,8 @@ def blend(
             kinds = [np.flatnonzero(families[usable] == family) for family in np.unique(families[usable])]
             sizes = np.bincount(codes[known], weights[known])
             trials = np.concatenate([others, np.sum(products, axis=0, keepdims=True)])
-            *chosen, final = soft_shares(trials, kinds, sizes.sum() ** 2 / (sizes @ sizes))
+            found = soft_shares(trials, kinds, float(sizes.sum() ** 2 / (sizes @ sizes)))
+            chosen, final = found[:-1], found[-1]
         for rows, own in zip(parts, chosen, strict=True):
             blended[rows, columns] = np.tensordot(own, held_out[usable[:, None], rows, columns], 1)
         shares[usable, columns] = final[:, None]

@@ -130,7 +130,7 @@ class SCDCDefaults:
     head_width: int = 0
     augmentations: Sequence[str] = ("noise", "neighbour", "difference")
     n_neighbors: int = 5
-    noise: float = 0.8
+    noise: float = 1.0
     strong_noise: float = 0.8
     gaussian_noise: bool = False
     shift: float = 0.01
@@ -140,14 +140,14 @@ class SCDCDefaults:
     temperature: float = 0.15
     category_temperature: float = 0.5
     threshold: float = 0.9
-    supervised_weight: float = 4.0
+    supervised_weight: float = 6.0
     embedding_weight: float | None = 0.0
     category_weight: float | None = 1.0
     entropy_weight: float | None = 2.0
     pseudo_weight: float | None = 2.0
     mean_over_confident: bool = False
     calibrate_embedding: bool = True
-    ramp: float = 0.3
+    ramp: float = 0.6
     equal_classes: bool = False
     balanced: bool = True
     steps: int | None = None
@@ -163,6 +163,7 @@ class SCDCClusteringDefaults(SCDCDefaults):
     """Where those of `jaxraman.SCDCClustering` differ."""
 
     features: str = "separated"
+    ramp: float = 0.3
     embedding_weight: float | None = None
     category_weight: float | None = None
     entropy_weight: float | None = None

@@ -12,15 +12,19 @@ import jaxraman as jr
 def gain_over_logistic(model, spectra, labels_a_class, never_labelled=None):
     x = jr.preprocessing.recipe("raman").fit_transform(spectra.intensity)
     y = np.unique(spectra.labels, return_inverse=True)[1]
-    train, test = train_test_split(np.arange(len(y)), test_size=0.4, stratify=y, random_state=0)
-    given = np.full(len(y), -1)
-    for code in set(y) - {never_labelled}:
-        given[train[y[train] == code][:labels_a_class]] = code
-    test = test[y[test] != never_labelled]
-    peer = LogisticRegression(max_iter=1000).fit(x[given >= 0], y[given >= 0])
-    model.fit(x[train], given[train])
-    ours, theirs = (balanced_accuracy_score(y[test], each.predict(x[test])) for each in (model, peer))
-    return ours - theirs
+    gains = []
+    # With five labels a class, one draw of them moves the gain by five points.
+    for split in range(4 if labels_a_class else 1):
+        train, test = train_test_split(np.arange(len(y)), test_size=0.4, stratify=y, random_state=split)
+        given = np.full(len(y), -1)
+        for code in set(y) - {never_labelled}:
+            given[train[y[train] == code][:labels_a_class]] = code
+        test = test[y[test] != never_labelled]
+        peer = LogisticRegression(max_iter=1000).fit(x[given >= 0], y[given >= 0])
+        model.fit(x[train], given[train])
+        ours, theirs = (balanced_accuracy_score(y[test], each.predict(x[test])) for each in (model, peer))
+        gains.append(ours - theirs)
+    return np.mean(gains)
 
 
 @pytest.mark.parametrize(

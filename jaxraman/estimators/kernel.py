@@ -40,6 +40,7 @@ _UNTESTED_PENALTY = 0.1
 # The view that a drift would mislead takes part only if it cuts the held-out error to this share.
 _RESERVE_ERROR = 0.7
 _LEAST_SHARE = 0.02
+_MARGIN = 2.5
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -97,12 +98,14 @@ class KernelClassifier(ClassifierMixin, Estimator):
             used = {name: sources[name] for name in sources if shares[names == name].any()}
             more = _blocks(KernelModel(used, {}), view, codes) if (codes >= 0).sum() > len(rows) else None
             kernels = found.model(shares * _SHARPNESS, more)
+        margins = _margins(np.bincount(codes[codes >= 0]), held_out[plan.testable], y[testable])
+        kernels["intercept"] += _SHARPNESS * margins
         self.preprocessing_, self.shares_ = (
             view.step,
             {name: float(shares[names == name, 0].sum()) for name in used},
         )
         self.weights_ = {"sources": used, "kernels": kernels}
-        return held_out * _SHARPNESS
+        return (held_out + margins) * _SHARPNESS
 
     def _sources(self, view: View, rows: NDArray[Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         """What makes each of the `views` that suit these spectra, and the `rows` in each."""
@@ -143,6 +146,16 @@ def _chosen(held_out: NDArray[Any], names: NDArray[Any], y: NDArray[Any], weight
     among /= among.sum()
     shares = np.concatenate([share * own.shares for share, own in zip(among, each, strict=True)])
     return shares, np.tensordot(among, [own.held_out for own in each], 1)
+
+
+def _margins(counts: NDArray[Any], held_out: NDArray[Any], y: NDArray[Any]) -> NDArray[np.float64]:
+    """A head start for rare classes, as a fit that can match every row all but ignores the rows' weights.
+
+    It is as large as the outputs' useful spread, so that it does not decide where nothing was learnt.
+    """
+    margins, gaps = _MARGIN / np.sqrt(counts + 10), y - y.sum(axis=0) / max(len(y), 1)
+    slope = np.vdot(held_out, gaps) / (np.vdot(gaps, gaps) + 1e-12)
+    return (margins - margins.mean()) * np.clip(slope, 0, 1) ** 0.5
 
 
 def _blocks(model: KernelModel, view: View, codes: NDArray[Any]) -> Iterator[kernel.Block]:

@@ -65,3 +65,10 @@ def test_kernels_on_landmarks_learn_from_rows_beyond_those_studied():
     assert model.score(x[6000:], codes[6000:]) > 0.88
     with pytest.raises(jr.errors.InputError, match="views takes"):
         jr.KernelClassifier(views=["slope"]).fit(x, codes)
+
+
+def test_a_rare_class_is_recalled_nearly_as_well_as_a_common_one():
+    rng, codes = np.random.default_rng(0), np.repeat([0, 1, 0, 1], [150, 20, 500, 500])
+    x = rng.normal(size=(len(codes), 300)) + 0.25 * codes[:, None] * rng.choice([-1, 1], 300)
+    predicted = jr.KernelClassifier(views=["snv"]).fit(x[:170], codes[:170]).predict(x[170:])
+    assert np.mean(predicted[500:] == 1) > 0.7 and np.mean(predicted[:500] == 0) > 0.85

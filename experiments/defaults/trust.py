@@ -1,5 +1,7 @@
 """AutoClassifier on raw spectra: its probabilities, class sets, unknown spectra and suggestions."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
@@ -69,20 +71,22 @@ def calibration(run: Run, sets: Sets) -> None:
 def novelty(run: Run, sets: Sets) -> None:
     """How much of a class that training never saw is called unknown, and how much of the other classes.
 
-    Each class is left out in turn, of the training part of another fold. The rest are tested on that fold.
+    Each class is left out in turn. The rest are split 60/40 by spectrum, and then by folds of whole groups.
     """
     rows = []
     for name, spectra in sets.items():
         y, folds = spectra.labels.astype(str), _folds(run, spectra)
         for number, left_out in enumerate(np.unique(y) if len(set(y)) >= _FEWEST_CLASSES else ()):
-            train, test = (part[y[part] != left_out] for part in folds[number % len(folds)])
-            if len(test):
-                found = _caught(_auto(run).fit(spectra[train]), spectra[test], spectra[y == left_out])
-                rows.append({"data": name, "left_out": left_out, **found})
+            splits = {"by spectrum": _halves(spectra, 0), "by group": folds[number % len(folds)]}
+            for split, parts in splits.items():
+                train, test = (spectra[part[y[part] != left_out]] for part in parts)
+                if len(test):
+                    model = _auto(run).fit(train if split == "by group" else train.replace(groups=None))
+                    found = _caught(model, test, spectra[y == left_out])
+                    rows.append({"split": split, "data": name, "left_out": left_out, **found})
     if rows:
-        table = pd.DataFrame(rows)
-        run.output.table("novelty-by-class", table)
-        run.output.table("novelty", table.groupby("data", sort=False).mean(numeric_only=True).reset_index())
+        run.output.table("novelty-by-class", table := pd.DataFrame(rows))
+        run.output.table("novelty", table.groupby(["split", "data"]).mean(numeric_only=True).reset_index())
 
 
 def _caught(model: jr.AutoClassifier, known: jr.Spectra, new: jr.Spectra) -> dict[str, float]:
@@ -92,7 +96,8 @@ def _caught(model: jr.AutoClassifier, known: jr.Spectra, new: jr.Spectra) -> dic
         samples = None if spectra.groups is None else spectra.groups.astype(str) + spectra.labels.astype(str)
         found[f"default_{name}"] = np.mean(score > 1)
         for column, groups in ((name, None), (f"pooled_{name}", samples)):
-            table = jr.identify(model, spectra, groups=groups, false_alarms=_FALSE_ALARMS)
+            with warnings.catch_warnings(action="ignore", category=jr.errors.JaxramanWarning):  # of drift
+                table = jr.identify(model, spectra, groups=groups, false_alarms=_FALSE_ALARMS)
             found[column] = np.mean(table["label"] == "unknown")
     return found
 

@@ -25,13 +25,15 @@ METRICS = ["accuracy", "f1_macro", "auroc"]
 
 _UNCALIBRATED = {"pseudo_weight": 0.0, "calibrate_embedding": False}
 _NO_EMBEDDING = {"embedding_weight": 0.0}
+# The default estimator leaves this contrast out.
+_EMBEDDING = {"embedding_weight": 1.0}
 _NO_CATEGORY = {"category_weight": 0.0, "entropy_weight": 0.0}
 LOSSES = {
     "supervised loss only": _UNCALIBRATED | _NO_EMBEDDING | _NO_CATEGORY,
-    "embedding contrast": _UNCALIBRATED | _NO_CATEGORY,
+    "embedding contrast": _UNCALIBRATED | _EMBEDDING | _NO_CATEGORY,
     "category contrast": _UNCALIBRATED | _NO_EMBEDDING,
-    "both contrasts": _UNCALIBRATED,
-    "both, self-calibrated": {},
+    "both contrasts": _UNCALIBRATED | _EMBEDDING,
+    "both, self-calibrated": _EMBEDDING,
 }
 NOISES = [{"noise": noise, "strong_noise": noise} for noise in (0.1, 0.5, 1.5, 3.0)]
 #: The rest of what the paper leaves open, a change at a time from a noise of 0.5.

@@ -68,7 +68,9 @@ def test_each_setting_reaches_its_own_term(calibrated):
     ],
 )
 def test_the_ablation_keeps_the_terms_that_it_names(row, kept):
-    found = jax.device_get(terms(SCDCMethod(batch_size=VIEWS, **LOSSES[row]), np.ones(CLASSES)))
+    found = jax.device_get(
+        terms(SCDCMethod(batch_size=VIEWS, embedding_weight=0.0).replace(**LOSSES[row]), np.ones(CLASSES))
+    )
     assert {name for name, value in found.items() if value} == {"supervised", *kept.split()}
     if "embedding" in kept:
         uncalibrated = pytest.approx(2 * nt_xent(*parts(EMBEDDING)[:2], 0.2), rel=1e-4)

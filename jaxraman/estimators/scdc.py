@@ -1,7 +1,7 @@
 """SCDC, for few labels or none."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,6 +61,12 @@ class SCDC(ClassifierMixin, SCDCDefaults, NeuralEstimator):
 
     task = Classes()
     method_type = SCDCMethod
+
+    @classmethod
+    def paper(cls, *arguments: Any, **changes: Any) -> Self:
+        """With the published settings, and any `changes`."""
+        # Not for clustering: with no clean labelled spectra in its batches, it may misplace clean ones.
+        return super().paper(*arguments, **{"noise": 1.5, "strong_noise": 1.5} | changes)
 
     def _given(self) -> dict[str, Any]:
         return _skipping(super()._given())

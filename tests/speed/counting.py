@@ -36,7 +36,7 @@ COMMANDS = {
     "export": "export model -o exported",
     "cluster": "cluster known.npz -k 3 -o clusters.csv --steps 50",
     "embed": "embed known.npz -o map.csv --steps 50",
-    "compare": "compare known.npz -o out --methods scdc,linear --grid scdc.steps=50 --budgets 3,all --folds 2",
+    "compare": "compare known.npz -o c --methods scdc,linear --grid scdc.steps=50 --budgets 3,all --folds 2",
 }
 
 

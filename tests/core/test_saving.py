@@ -15,7 +15,7 @@ from jaxraman.errors import InputError, ModelFileError
 from jaxraman.model import saving
 from jaxraman.preprocessing import EMSC, ArPLS, Crop
 
-RELEASED = Path(__file__).parent / "format_1"
+RELEASED = sorted(Path(__file__).parent.glob("format_*/*.jaxraman"))
 
 
 @pytest.fixture(scope="module")
@@ -95,11 +95,18 @@ def test_only_estimators_are_built_from_a_file(tmp_path):
         jr.load(tmp_path / "model")
 
 
-@pytest.mark.parametrize("name", ["auto", "clustering", "gnne", "conv"])
-def test_released_models_still_give_their_answers(name, answers):
+@pytest.mark.filterwarnings("ignore::jaxraman.errors.JaxramanWarning")
+@pytest.mark.parametrize("path", RELEASED, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_released_models_still_give_their_answers(path, answers):
     """These were trained on simulated spectra. Never regenerate them: every release must read them."""
-    kept = np.load(RELEASED / "answers.npz")
-    model, spectra = jr.load(RELEASED / f"{name}.jaxraman"), jr.Spectra(kept["intensity"], kept["axis"])
-    np.testing.assert_allclose(answers(model, spectra), kept[name], rtol=1e-3, atol=1e-3)
-    if name == "auto":
-        np.testing.assert_allclose(model.assess(spectra)[1], kept["novelty"], atol=1e-2)
+    kept = np.load(path.with_name("answers.npz"))
+    model, spectra = jr.load(path), jr.Spectra(kept["intensity"], kept["axis"])
+    found = model.predict(spectra) if path.stem == "amounts" else answers(model, spectra)
+    np.testing.assert_allclose(found, kept[path.stem], rtol=1e-3, atol=1e-3)
+    if path.stem == "auto":
+        np.testing.assert_allclose(jr.identify(model, spectra).novelty, kept["novelty"], atol=1e-2)
+
+
+def test_in_format_1_epochs_outrank_steps():
+    saved = {"estimator": ["RamanNet", {"dict": [["steps", 500], ["epochs", 3]]}, {"dict": []}]}
+    assert [saving._decode(saved, {}, version).steps for version in (1, 2)] == [None, 500]

@@ -29,7 +29,8 @@ def _signature(name: str, value: Any) -> str:
     given = inspect.signature(value).parameters.values()
     hidden = ("self", "parent", "name") if hasattr(value, "apply") else ("self",)  # Flax adds the last two
     plain = [each.replace(annotation=each.empty) for each in given if each.name not in hidden]
-    return textwrap.fill(f"{name}{inspect.Signature(plain)}", 100, subsequent_indent="    ")
+    text = re.sub(r"<function (\w+) at \w+>", r"\1", f"{name}{inspect.Signature(plain)}")
+    return textwrap.fill(text, 100, subsequent_indent="    ")
 
 
 def _markdown(docstring: str) -> str:

@@ -88,11 +88,10 @@ class AutoClassifier(ClassifierMixin, Estimator):
         return [np.concatenate(parts) for parts in zip(*self._map_input(X, of_block), strict=True)]
 
     def whitened(self, X: Any) -> NDArray[np.float32]:
-        """The features in which this model measures how alike two spectra are."""
-        preprocess = self.predictor().steps[0].run
-        return np.concatenate(
-            self._map_input(X, lambda rows: maps.apply(self.detector_["features"], preprocess(rows)))
-        )
+        """The features, learnt with the labels, in which this model measures how alike two spectra are."""
+        self._check_fitted()
+        features = self.detector_["features"]
+        return np.concatenate(self._map_input(X, lambda rows: maps.apply(features, self.preprocess(rows))))
 
     def drift(self, X: Any) -> drifting.Drift | None:
         """How the batch `X` has shifted, stretched, blurred and tilted; None if the model cannot tell."""

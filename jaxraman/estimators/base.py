@@ -46,6 +46,10 @@ class Estimator(SpectralEstimator):
         """The model as a pytree and a pure function of raw ``(spectra, points)`` intensities on `axis_`."""
         return self._built("answers", self._predictor)
 
+    def preprocess(self, block: NDArray[Any]) -> NDArray[np.float32]:
+        """Rows on the fitted axis, after this model's preprocessing; a blend's first, if it has several."""
+        return self.predictor().steps[0].run(block).astype(np.float32, copy=False)
+
     @available_if(_task_is("classify"))
     def predict_proba(self, X: Any) -> NDArray[Any]:
         """``(spectra, classes)`` probabilities; only `AutoClassifier` calibrates them."""

@@ -110,7 +110,8 @@ def _score_together(batch: Batch, attempts: Sequence[_Attempt]) -> None:
             network = attempt.estimator.predictor().model.module
             alike[id(attempt.estimator.features_), network, attempt.trial.fold].append(attempt)
     for (*_, number), own in alike.items():
-        if (stack := min(batch.stack, _MOST_ANSWERING)) > 1 and len(own) > 1:
+        # Even a lone fit, so that a resumed sweep rounds as an unbroken one does.
+        if (stack := min(batch.stack, _MOST_ANSWERING)) > 1:
             models, fold = [attempt.estimator for attempt in own], batch.problem.fold(number)
             found = _guarded(
                 list, stacked_scores(batch.problem.task, models, fold.test, fold.test_truth, stack)

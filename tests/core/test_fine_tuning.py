@@ -43,3 +43,7 @@ def test_a_start_that_cannot_serve_is_named(easy):
         jr.SCDC(start=jr.SCDC()).fit(easy)
     with pytest.raises(InputError, match="width is 32, but the weights of start need 128"):
         jr.SCDC(start=jr.SCDC(steps=50).fit(easy), width=32).fit(easy)
+
+
+def test_a_model_shows_its_preprocessing(first, easy):
+    np.testing.assert_allclose(first.preprocess(easy.intensity), SNV().fit_transform(easy.intensity), atol=1e-5)

@@ -46,4 +46,6 @@ def test_a_start_that_cannot_serve_is_named(easy):
 
 
 def test_a_model_shows_its_preprocessing(first, easy):
-    np.testing.assert_allclose(first.preprocess(easy.intensity), SNV().fit_transform(easy.intensity), atol=1e-5)
+    np.testing.assert_allclose(
+        first.preprocess(easy.intensity), SNV().fit_transform(easy.intensity), atol=1e-5
+    )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import batched, chain
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,7 @@ _LARGE_BYTES = 2**22
 _THREADED_BYTES = 2**25
 _OPENING_BYTES = 2**18
 _MOST_DESCRIBING_COLUMNS = 32
-# Each column of each chunk has a fixed cost, which small chunks of a wide table do not repay.
+# Each column of each chunk can have a fixed cost, which small chunks of a wide table do not repay.
 _CHUNK_BYTES_A_COLUMN = 2**12
 _LEAST_CHUNK_BYTES = 2**20
 _CHUNKS_A_THREAD = 8
@@ -88,11 +88,15 @@ def _continued(start: Table, path: Path, offset: int, likely_rows: int) -> Table
     return replace(start, values=values, words=words, text=text, lines=np.concatenate(places))
 
 
-def _chunks(path: Path, offset: int, size: int) -> Iterator[bytes]:
+def _spans(path: Path, offset: int, size: int) -> list[tuple[int, int]]:
+    """Where each chunk starts and stops: after about `size` bytes, at the end of a line."""
+    ends, whole = [offset], path.stat().st_size
     with path.open("rb") as file:
-        file.seek(offset)
-        while chunk := file.read(size):
-            yield chunk + file.readline()
+        while ends[-1] < whole:
+            file.seek(min(ends[-1] + size, whole))
+            file.readline()
+            ends.append(file.tell())
+    return list(pairwise(ends))
 
 
 def _parsed(start: Table, path: Path, offset: int, kept: list[int]) -> Iterator[tuple[Parsed, NDArray[Any]]]:
@@ -102,15 +106,22 @@ def _parsed(start: Table, path: Path, offset: int, kept: list[int]) -> Iterator[
     threads = max(min(cores(), share // size), 1) if path.stat().st_size > _THREADED_BYTES else 1
     line = start.lines[1]
     with workers(threads) as each:
-        for chunks in batched(_chunks(path, offset, size), threads):
-            for parsed, rows, count in each(partial(_parsed_chunk, start, kept), chunks):
-                if parsed is not None:
-                    yield parsed, line + np.asarray(rows, np.int32)
-                line += count
+        # Each thread reads its own chunks. Storing one is quicker than parsing it, so none pile up.
+        for parsed, rows, count in each(
+            partial(_parsed_chunk, start, kept, path), _spans(path, offset, size)
+        ):
+            if parsed is not None:
+                yield parsed, line + np.asarray(rows, np.int32)
+            line += count
 
 
-def _parsed_chunk(start: Table, kept: list[int], chunk: bytes) -> tuple[Parsed | None, Any, int]:
+def _parsed_chunk(
+    start: Table, kept: list[int], path: Path, span: tuple[int, int]
+) -> tuple[Parsed | None, Any, int]:
     """Its numbers and text, which of its lines are rows, and how many lines it has."""
+    with path.open("rb") as file:
+        file.seek(span[0])
+        chunk = file.read(span[1] - span[0])
     count = int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n"))) + (not chunk.endswith(b"\n"))
     try:
         parsed = _by_arrow(start, kept, chunk)
@@ -143,8 +154,9 @@ def _by_arrow(start: Table, kept: list[int], chunk: bytes) -> Parsed:
     import pyarrow
     from pyarrow import csv
 
-    if not kept and start.width >= _WIDE:
-        return _as_one_column(start, chunk), {}
+    is_text_first = max(kept, default=0) < min(_MOST_DESCRIBING_COLUMNS, start.width - 1)
+    if start.width >= _WIDE and is_text_first and b'"' not in chunk:
+        return _as_one_column(start, kept, chunk)
     text, real = pyarrow.dictionary(pyarrow.int32(), pyarrow.string()), pyarrow.float64()
     types = dict.fromkeys(map(str, range(start.width)), real) | dict.fromkeys(map(str, kept), text)
     table = csv.read_csv(
@@ -168,21 +180,36 @@ def _by_arrow(start: Table, kept: list[int], chunk: bytes) -> Parsed:
     return numbers.to_tensor(null_to_nan=True, row_major=False).to_numpy(), cells
 
 
-def _as_one_column(start: Table, chunk: bytes) -> NDArray[np.float64]:
-    """Rows of nothing but numbers, with a line for each cell, which spares the fixed cost of each column."""
+def _as_one_column(start: Table, kept: list[int], chunk: bytes) -> Parsed:
+    """A wide table with a line for each cell, which spares the fixed cost of each column."""
     import pyarrow
     from pyarrow import csv
 
-    mark, lines = start.delimiter.encode(), chunk.rstrip(b"\r\n").split(b"\n")
-    if any(line.count(mark) != start.width - 1 for line in lines):
-        raise ValueError("the rows differ in length")
+    mark, chunk = start.delimiter.encode(), chunk if chunk.endswith(b"\n") else chunk + b"\n"
+    given = np.frombuffer(chunk, np.uint8)
+    is_mark = given == ord(mark)
+    lined = is_mark.view(np.uint8) * np.uint8(ord(mark) ^ ord("\n"))
+    lined ^= given
+    cells: dict[int, list[str]] = {column: [] for column in kept}
+    at = rows = 0
+    while at < len(chunk):
+        end = chunk.index(b"\n", at) + 1
+        if np.count_nonzero(is_mark[at:end]) != start.width - 1:
+            raise ValueError("the rows differ in length")
+        for column in range(max(kept, default=-1) + 1):
+            stop = chunk.index(mark, at)
+            if column in cells:  # taken as text, and then parsed as 0
+                cells[column].append(chunk[at:stop].decode())
+                lined[at:stop] = ord("0")
+            at = stop + 1
+        at, rows = end, rows + 1
     table = csv.read_csv(
-        pyarrow.py_buffer(chunk.rstrip(b"\r\n").replace(mark, b"\n") + b"\n"),
-        csv.ReadOptions(use_threads=False, block_size=len(chunk) + 2, column_names=["cell"]),
+        pyarrow.py_buffer(lined),
+        csv.ReadOptions(use_threads=False, block_size=len(chunk) + 1, column_names=["cell"]),
         csv.ParseOptions(delimiter=start.delimiter, ignore_empty_lines=False),
         csv.ConvertOptions(
             column_types={"cell": pyarrow.float64()}, null_values=_GAPS, decimal_point=start.decimal
         ),
     )
     (batch,) = table.combine_chunks().to_batches()
-    return batch.to_tensor(null_to_nan=True).to_numpy().reshape(len(lines), start.width)
+    return batch.to_tensor(null_to_nan=True).to_numpy().reshape(rows, start.width), cells

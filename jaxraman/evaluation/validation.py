@@ -1,5 +1,6 @@
 """The score of one model on spectra that took no part in making it."""
 
+import gc
 import warnings
 from collections.abc import Callable, Sequence
 from contextvars import copy_context
@@ -159,22 +160,29 @@ def _answers[T](
     if is_small and is_short and getattr(model, "devices", None) is None:
         # A new thread knows nothing of the caller's checkpoints.
         return side_by_side([partial(copy_context().run, tested, *split) for split in splits])
-    return [tested(*split) for split in splits]
+    found = []
+    for split in splits:
+        found.append(tested(*split))
+        if not is_small:
+            gc.collect()  # a fold's views and features refer to each other
+    return found
 
 
 def logistic_baseline(whole: Prepared, codes: NDArray[Any], splits: Splits) -> NDArray[np.float64]:
     """The probabilities that logistic regression, with equal class weights, gives each split's test rows."""
-    labelled = np.flatnonzero(codes >= 0)
     # The recipe treats each spectrum on its own and learns nothing, so the folds can share it.
-    x = whole.view(usual_recipe(whole.X.shape[1])).rows(labelled)
+    view = whole.view(usual_recipe(whole.X.shape[1]))
+    precision = float if whole.X.intensity.size <= _MOST_VALUES_AT_ONCE else np.float32
 
     def tested(train: Rows, test: Rows) -> NDArray[np.float64]:
         train = train[codes[train] >= 0]
-        seen, unseen = (x[np.searchsorted(labelled, rows)].astype(float) for rows in (train, test))
-        scale = seen.std() or 1.0
+        seen, unseen = (view.rows(rows).astype(precision, copy=False) for rows in (train, test))
+        # Centring leaves the model as it is, and the solver finds it in far fewer steps.
+        centre, scale = seen.mean(axis=0), seen.std() or 1.0
+        seen -= centre
         seen /= scale
-        model = LogisticRegression(class_weight="balanced", max_iter=2000)
-        return model.fit(seen, codes[train]).predict_proba(unseen / scale)
+        model = LogisticRegression(class_weight="balanced", max_iter=2000).fit(seen, codes[train])
+        return model.predict_proba((unseen - centre) / scale).astype(float)
 
     return np.concatenate(side_by_side([partial(tested, *split) for split in splits]))
 

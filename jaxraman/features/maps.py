@@ -84,7 +84,8 @@ class FeatureLearner:
         gaps *= self.used[:, None]
         spread = (xp.einsum("ij,ij->i", gaps, gaps).sum() / self.count / len(middle)) ** 0.5
         spread = xp.where(spread > 0, spread, 1)
-        self.mean, self.spread, self.centred = sample[0] + middle * size, spread * size, gaps / spread
+        gaps /= spread
+        self.mean, self.spread, self.centred = sample[0] + middle * size, spread * size, gaps
 
     @cached_property
     def scatter(self) -> Scatter:

@@ -21,6 +21,8 @@ from jaxraman.spectra.checking import SpectralEstimator
 
 # A larger set is not kept preprocessed, but only as features.
 _MOST_KEPT_VALUES = 2**26
+# A learner serves every kind of features, but holds its sample twice.
+_MOST_LEARNER_VALUES = 2**23
 # The host learns from fewer in a small part of the time that a device's program takes to compile.
 _FEWEST_DEVICE_VALUES = 2**20
 
@@ -163,9 +165,12 @@ class View(_Once):
         shift = drift.usual_shift(points, self._axis, self._unit)
         if self.uses_device(kind):
             return Featured(self, self.placed(rows).learn(kind, shift), on_device=True)
-        return Featured(
-            self, self.once("learner", lambda: maps.FeatureLearner(self.rows(rows), shift)).learn(kind)
-        )
+
+        def learner() -> maps.FeatureLearner:
+            return maps.FeatureLearner(self.rows(rows), shift)
+
+        is_worth_keeping = len(rows) * points <= _MOST_LEARNER_VALUES
+        return Featured(self, (self.once("learner", learner) if is_worth_keeping else learner()).learn(kind))
 
     def _process(self, block: Any) -> NDArray[np.float32]:
         block = np.asarray(block)

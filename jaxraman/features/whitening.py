@@ -92,12 +92,12 @@ def _components(centred: Any, count: Any, width: int) -> tuple[Any, Any]:
     """The axes and scores of the filtered spectra's principal components, each shrunk by its noise."""
     xp, fft = centred.__array_namespace__(), scipy_for(centred, "fft")
     waves = fft.dct(centred, norm="ortho", axis=1)
-    squared = waves**2
-    gains = _wiener_gains(squared, count)
-    axes = principal_axes(waves * gains, width) * gains[:, None]
-    scores = waves @ axes
+    gains = _wiener_gains(waves**2, count)
     # Among few spectra, each noisy one makes a component of its own, which no new spectrum will share.
-    noise = squared[:, squared.shape[1] // 2 :].mean(axis=1) * (gains**2).sum()
+    noise = (waves[:, waves.shape[1] // 2 :] ** 2).mean(axis=1) * (gains**2).sum()
+    waves *= gains
+    axes = principal_axes(waves, width)
+    scores, axes = waves @ axes, axes * gains[:, None]
     energy = (scores**2).sum(axis=0) + _TINY
     kept = xp.maximum(1 - _NOISE_MARGIN * (noise @ (scores**2 / energy)) / energy, 0.03)
     kept *= np.arange(len(kept)) < count - 1

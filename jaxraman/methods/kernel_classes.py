@@ -10,7 +10,7 @@ from jaxraman._runtime.node import Node
 from jaxraman.features import drift, maps
 from jaxraman.features.whitening import principal_axes
 from jaxraman.methods import kernel
-from jaxraman.methods.kernel_views import Arrays, View, bin_width, learn_view, viewed
+from jaxraman.methods.kernel_views import Arrays, View, bin_width, learn_view, viewed, viewed_in_blocks
 
 WHITENED = "whitened"
 #: The one view that keeps what a drift would change, for classes that differ in nothing else.
@@ -43,7 +43,7 @@ def learn_source(name: str, view: View, x: NDArray[Any], shift: float) -> tuple[
     is_exact = len(x) <= _EXACT_ROWS
     learnt, z = learn_view(view, x if is_exact else x[sample_rows(len(x), _EXACT_ROWS // 2)])
     if not is_exact:  # in single precision, as the axes are all that is kept of it
-        z = viewed(learnt, x, np)
+        z = viewed_in_blocks(learnt, x)
     if name != RESERVE and x.shape[1] >= _FEWEST_POINTS:
         rows = np.arange(drift.DRAWS) * len(x) // drift.DRAWS
         moves = viewed(learnt, drift.drifted(x[rows].astype(float), shift), np) - z[rows]
@@ -78,6 +78,6 @@ class KernelModel(Node):
             if name == WHITENED:
                 found[name] = maps.apply(source, x, xp)
             else:
-                z = viewed(source["view"], x, xp)
+                z = viewed_in_blocks(source["view"], x)
                 found[name] = z @ source["axes"] if "axes" in source else z
         return found

@@ -136,6 +136,13 @@ def viewed(learnt: Arrays, x: Any, xp: Any) -> Any:
     return (z - row(learnt["mean"], z)) * row(learnt["scale"], z)
 
 
+def viewed_in_blocks(learnt: Arrays, x: Any) -> Any:
+    """`viewed` of ``(spectra, points)``, with no temporary array as large as NumPy's rows."""
+    if not isinstance(x, np.ndarray):
+        return viewed(learnt, x, x.__array_namespace__())
+    return np.concatenate([viewed(learnt, rows, np) for rows in row_blocks(x, _CACHED_VALUES)])
+
+
 def row(vector: Any, like: Any) -> Any:
     """`vector` with as many dimensions as `like`, since JAX may be told not to add them itself."""
     return vector.reshape((1,) * (like.ndim - 1) + (-1,))

@@ -172,7 +172,8 @@ def logistic_baseline(whole: Prepared, codes: NDArray[Any], splits: Splits) -> N
     """The probabilities that logistic regression, with equal class weights, gives each split's test rows."""
     # The recipe treats each spectrum on its own and learns nothing, so the folds can share it.
     view = whole.view(usual_recipe(whole.X.shape[1]))
-    precision = float if whole.X.intensity.size <= _MOST_VALUES_AT_ONCE else np.float32
+    is_small = whole.X.intensity.size <= _MOST_VALUES_AT_ONCE
+    precision = float if is_small else np.float32
 
     def tested(train: Rows, test: Rows) -> NDArray[np.float64]:
         train = train[codes[train] >= 0]
@@ -184,7 +185,8 @@ def logistic_baseline(whole: Prepared, codes: NDArray[Any], splits: Splits) -> N
         model = LogisticRegression(class_weight="balanced", max_iter=2000).fit(seen, codes[train])
         return model.predict_proba((unseen - centre) / scale).astype(float)
 
-    return np.concatenate(side_by_side([partial(tested, *split) for split in splits]))
+    tasks = [partial(tested, *split) for split in splits]
+    return np.concatenate(side_by_side(tasks) if is_small else [task() for task in tasks])
 
 
 def _held_out(plans: Sequence[Folds]) -> str:

@@ -142,6 +142,12 @@ class AutoClassifier(ClassifierMixin, Estimator):
         self.members_ = self._blend(Prepared.of(X), y, None)[0]
         return self
 
+    def _proba_to_score(self, part: Prepared) -> NDArray[Any]:
+        if any(member.preprocessing.learns for member in self.members_):
+            return self.predict_proba(part.X)
+        logits = [part.view(each.preprocessing).map(each.predictor().model) for each in self.members_]
+        return self.predictor().head(np.tensordot(self.factors_, logits, 1))
+
     def _known(self, labels: Any, count: int) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
         """Which of `count` standards have a label, and their one-hot classes."""
         labels = None if labels is None else as_labels(labels)

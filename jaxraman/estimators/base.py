@@ -72,6 +72,10 @@ class Estimator(SpectralEstimator):
         """`fit`, less anything that the answers do not need, for a model that is scored and dropped."""
         return self.fit(X, y)
 
+    def _proba_to_score(self, part: Prepared) -> NDArray[Any]:
+        """`predict_proba` of a subset of the spectra that `_fit_to_score` had another subset of."""
+        return self.predict_proba(part.X)
+
     def _learn(self, prepared: Prepared, targets: Any) -> None:
         """Set the fitted attributes, from what `Task.targets` gives."""
         raise NotImplementedError

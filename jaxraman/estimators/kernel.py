@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 
-from jaxraman._runtime.blocks import SAMPLE_ROWS, sample_each
+from jaxraman._runtime.blocks import SAMPLE_ROWS, map_blocks, sample_each
 from jaxraman._runtime.threads import one_blas_thread, side_by_side
 from jaxraman.errors import InputError
 from jaxraman.estimators.base import Estimator
@@ -163,4 +163,6 @@ def _blocks(model: KernelModel, view: View, codes: NDArray[Any]) -> Iterator[ker
     rows = sample_each(codes, _MOST_ROWS // (codes.max() + 1) + SAMPLE_ROWS // 8)
     weights, one_hot = balanced(codes[rows]), np.eye(codes.max() + 1)
     for some in np.array_split(np.arange(len(rows)), -(-len(rows) // SAMPLE_ROWS)):
-        yield model.inputs(view.rows(rows[some])), one_hot[codes[rows[some]]], weights[some]
+        parts = map_blocks(lambda own: model.inputs(view.rows(own[:, 0])), rows[some, None])
+        inputs = {name: np.concatenate([part[name] for part in parts]) for name in model.sources}
+        yield inputs, one_hot[codes[rows[some]]], weights[some]

@@ -74,7 +74,10 @@ def _of_classes(model: Any, whole: Prepared, folds: int, seeds: range) -> Valida
         cause = f"No honest score is possible: it takes two classes with labels in two {unit} each."
         raise UntestableError(" ".join([cause, *plan.remarks]))
 
-    ours = _answers(model, whole, codes, splits, lambda fitted, test: fitted.predict_proba(test))
+    def probabilities(fitted: Any, test: Prepared) -> NDArray[Any]:
+        return fitted._proba_to_score(test) if isinstance(fitted, Estimator) else fitted.predict_proba(test.X)
+
+    ours = _answers(model, whole, codes, splits, probabilities)
     theirs = logistic_baseline(whole, codes, splits)
 
     rows = np.concatenate([test for _, test in splits])
@@ -102,7 +105,8 @@ def _of_amounts(model: Any, whole: Prepared, folds: int, seeds: range) -> Amount
     if not plans[0].splits or not is_learnable or len(np.unique(units[known])) < _FEWEST_SAMPLES:
         raise UntestableError("No honest score is possible: too few samples, or groups, have each amount.")
 
-    def amounts(fitted: Any, test: Spectra) -> NDArray[Any]:
+    def amounts(fitted: Any, part: Prepared) -> NDArray[Any]:
+        test = part.X
         limits = fitted.predict_interval(test, COVERAGE) if hasattr(fitted, "predict_interval") else ()
         return np.stack([np.reshape(each, (len(test), -1)) for each in (fitted.predict(test), *limits)], 2)
 
@@ -143,7 +147,7 @@ def _of_amounts(model: Any, whole: Prepared, folds: int, seeds: range) -> Amount
 
 
 def _answers[T](
-    model: Any, whole: Prepared, y: Any, splits: Splits, answer: Callable[[Any, Spectra], T]
+    model: Any, whole: Prepared, y: Any, splits: Splits, answer: Callable[[Any, Prepared], T]
 ) -> list[T]:
     """For each split, `answer` of a copy of `model` fitted on its training rows, and of its test spectra."""
     spectra, is_ours = whole.X, isinstance(model, Estimator)
@@ -152,8 +156,8 @@ def _answers[T](
 
     def tested(train: Rows, test: Rows) -> T:
         if is_ours:
-            return answer(clone(model)._fit_to_score(whole.subset(train), y[train]), spectra[test])
-        return answer(clone(model).fit(spectra[train], y[train]), spectra[test])
+            return answer(clone(model)._fit_to_score(whole.subset(train), y[train]), whole.subset(test))
+        return answer(clone(model).fit(spectra[train], y[train]), whole.subset(test))
 
     is_small = spectra.intensity.size <= _MOST_VALUES_AT_ONCE
     is_short = (getattr(model, "steps", None) or 0) <= _MOST_STEPS_AT_ONCE if is_ours else False

@@ -165,3 +165,13 @@ def test_a_stated_rate_of_false_alarms_holds_and_catches_more():
     assert unknown(~is_known) < caught <= unknown(~is_known, pooled=True, false_alarms=0.1)
     with pytest.raises(InputError, match="between 0 and"):
         unknown(is_known, false_alarms=5)
+
+
+@pytest.mark.parametrize("preprocessing", ["auto", jr.preprocessing.EMSC()])
+def test_validations_answers_are_those_of_a_model_fitted_without_the_fold(batches, preprocessing):
+    spectra, model = batches[0][::4], jr.AutoClassifier(preprocessing=preprocessing, random_state=0)
+    result = jr.validate(model, spectra, folds=2)
+    is_first = (result.predictions["fold"] == 1).to_numpy()
+    test = result.rows[is_first]
+    expected = model.fit(spectra[np.setdiff1d(result.rows, test)]).predict_proba(spectra[test])
+    np.testing.assert_allclose(result.probabilities[is_first], expected, atol=1e-3)

@@ -1,4 +1,3 @@
-from contextlib import nullcontext
 from functools import partial
 
 import jax
@@ -11,7 +10,6 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import jaxraman as jr
-from jaxraman._runtime import blocks
 from jaxraman.cli import run
 from jaxraman.errors import InputError
 from jaxraman.estimators import neural
@@ -135,11 +133,8 @@ def untrained(jobs, *_):
 
 @pytest.mark.filterwarnings("ignore::jaxraman.errors.JaxramanWarning")
 @pytest.mark.parametrize("name", CATALOGUE)
-def test_every_model_in_the_catalogue_is_saved_and_used_by_predict(name, tmp_path, monkeypatch):
+def test_every_model_in_the_catalogue_is_saved_and_used_by_predict(name, tmp_path, monkeypatch, descents):
     monkeypatch.setattr(neural, "train", untrained)
-    monkeypatch.setattr(
-        blocks, "largest_chunks", nullcontext
-    )  # the published networks are slow on 1,024 rows
     train, new, task = overlapping(32), overlapping(2, seed=1), CATALOGUE[name].task
     settings = SMALL.get(name.removesuffix("-whitened"), {}) | SIZES.get(task, {})
     model = CATALOGUE[name].make(random_state=0, **settings).fit(train)

@@ -9,6 +9,8 @@ from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
+# Past this one task keeps the cores busy, and several at once would only take their memory.
+MOST_VALUES_AT_ONCE = 2**23
 _libraries = functools.cache(ThreadpoolController)
 
 

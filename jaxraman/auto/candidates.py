@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 import jaxraman
-from jaxraman._runtime.threads import side_by_side
+from jaxraman._runtime.threads import MOST_VALUES_AT_ONCE, side_by_side
 from jaxraman.errors import InputError
 from jaxraman.estimators.holding_out import Plan
 from jaxraman.features.prepared import Prepared
@@ -27,8 +27,6 @@ NETWORKS = ("scdc", "ramannet")
 # Fewer points than this are a list of band heights, with no baseline or spike to find.
 _FEWEST_POINTS = 32
 _POOL_SHARE = 1 / 3
-# Past this one model keeps the cores busy, and several at once would only take their memory.
-_MOST_VALUES_AT_ONCE = 2**23
 _CORRECTED, _STANDARDISED, _DESPIKED = "baseline removal", "standardising", "despiking alone"
 _KERNEL_VIEWS = {
     _CORRECTED: ("whitened", "snv", "roots"),
@@ -117,7 +115,7 @@ def fit_and_hold_out(
     models = [each.model for each in offered]
     if offered[0].kind == "kernel":
         tasks = [partial(model.fit_by, plan, whole, codes, emphasis) for model in models]
-        is_small = len(plan.rows) * whole.checked(models[0].preprocessing)[0].shape[1] <= _MOST_VALUES_AT_ONCE
+        is_small = len(plan.rows) * whole.checked(models[0].preprocessing)[0].shape[1] <= MOST_VALUES_AT_ONCE
         return side_by_side(tasks) if is_small else [task() for task in tasks]
     study = whole if len(plan.rows) == len(codes) else Prepared(whole.subset(plan.rows).X)
     parts = [(study.subset(train), plan.codes[train]) for train, _ in plan.folds.splits]

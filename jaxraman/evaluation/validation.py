@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone, is_regressor
 from sklearn.linear_model import LogisticRegression
 
-from jaxraman._runtime.threads import side_by_side
+from jaxraman._runtime.threads import MOST_VALUES_AT_ONCE, side_by_side
 from jaxraman.auto.candidates import usual_recipe
 from jaxraman.errors import InputError, listed
 from jaxraman.estimators.base import Estimator
@@ -26,8 +26,7 @@ from jaxraman.tasks.amounts import Amounts
 from jaxraman.tasks.classes import class_codes
 
 type Splits = Sequence[tuple[Rows, Rows]]
-# Past these a fit keeps the cores busy itself, and several at once would take their memory and delay Ctrl-C.
-_MOST_VALUES_AT_ONCE = 2**23
+# Several longer fits at once would delay Ctrl-C.
 _MOST_STEPS_AT_ONCE = 2000
 _FEWEST_SAMPLES = 3
 
@@ -159,7 +158,7 @@ def _answers[T](
             return answer(clone(model)._fit_to_score(whole.subset(train), y[train]), whole.subset(test))
         return answer(clone(model).fit(spectra[train], y[train]), whole.subset(test))
 
-    is_small = spectra.intensity.size <= _MOST_VALUES_AT_ONCE
+    is_small = spectra.intensity.size <= MOST_VALUES_AT_ONCE
     is_short = (getattr(model, "steps", None) or 0) <= _MOST_STEPS_AT_ONCE if is_ours else False
     if is_small and is_short and getattr(model, "devices", None) is None:
         # A new thread knows nothing of the caller's checkpoints.
@@ -176,7 +175,7 @@ def logistic_baseline(whole: Prepared, codes: NDArray[Any], splits: Splits) -> N
     """The probabilities that logistic regression, with equal class weights, gives each split's test rows."""
     # The recipe treats each spectrum on its own and learns nothing, so the folds can share it.
     view = whole.view(usual_recipe(whole.X.shape[1]))
-    is_small = whole.X.intensity.size <= _MOST_VALUES_AT_ONCE
+    is_small = whole.X.intensity.size <= MOST_VALUES_AT_ONCE
     precision = float if is_small else np.float32
 
     def tested(train: Rows, test: Rows) -> NDArray[np.float64]:

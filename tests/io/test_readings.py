@@ -83,6 +83,19 @@ def test_an_axis_in_the_last_column(save):
     assert_array_equal(spectra.intensity, Y[:3])
 
 
+@pytest.mark.parametrize("delimiter", [",", ";", "\t", " ", "   ", "¦"])
+def test_a_wide_labelled_table_keeps_its_labels_as_written(save, monkeypatch, delimiter):
+    for name, value in (("_LARGE_BYTES", 0), ("_OPENING_BYTES", 700), ("_WIDE", 8)):
+        monkeypatch.setattr(large, name, value)
+    monkeypatch.setattr("jaxraman.io.formats.text.decoded", None)
+    rows, labels = np.tile(Y[:4], (5, 1)), ["µ-strain", "007"] * 10
+    lines = [["label", *SHIFT], *([label, *row] for label, row in zip(labels, rows, strict=True))]
+    path = save("\r\n".join(delimiter.join(map(str, line)) for line in lines))
+    spectra = jr.read(path, delimiter=None if delimiter.isascii() else delimiter)
+    assert_array_equal(spectra.intensity, rows)
+    assert list(spectra.labels) == labels
+
+
 @pytest.mark.parametrize(("delimiter", "decimal", "end"), [(",", ".", "\n"), (";", ",", "\r\n")])
 def test_a_wide_table_of_numbers_keeps_its_gaps_in_place(save, monkeypatch, delimiter, decimal, end):
     for name, value in (("_LARGE_BYTES", 0), ("_OPENING_BYTES", 700), ("_WIDE", 8)):

@@ -155,7 +155,7 @@ def _by_arrow(start: Table, kept: list[int], chunk: bytes) -> Parsed:
     from pyarrow import csv
 
     is_text_first = max(kept, default=0) < min(_MOST_DESCRIBING_COLUMNS, start.width - 1)
-    if start.width >= _WIDE and is_text_first and b'"' not in chunk:
+    if start.width >= _WIDE and is_text_first and start.delimiter.isascii() and b'"' not in chunk:
         return _as_one_column(start, kept, chunk)
     text, real = pyarrow.dictionary(pyarrow.int32(), pyarrow.string()), pyarrow.float64()
     types = dict.fromkeys(map(str, range(start.width)), real) | dict.fromkeys(map(str, kept), text)
